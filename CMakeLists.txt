@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(ringway VERSION 0.1.0 DESCRIPTION "Consistent-hash load-balancing proxy" LANGUAGES CXX)
+
+option(RINGWAY_TESTS "Build the unit tests" OFF)
+option(RINGWAY_BENCH "Build the benchmark's programs" OFF)
+option(RINGWAY_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 REQUIRED)
+find_package(fmt REQUIRED)
+
+# Each layer may depend only on those before it.
+set(RINGWAY_LAYERS base ring http io config route wire proxy control cli)
+foreach(layer IN LISTS RINGWAY_LAYERS)
+  add_subdirectory(src/${layer})
+endforeach()
+add_subdirectory(systemd)
+
+if(RINGWAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(RINGWAY_BENCH)
+  add_subdirectory(bench)
+endif()

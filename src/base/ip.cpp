@@ -1,0 +1,82 @@
+#include "base/ip.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+
+namespace ringway::base {
+namespace {
+
+constexpr std::string_view kMappedPrefix("\0\0\0\0\0\0\0\0\0\0\xFF\xFF", 12);
+
+}  // namespace
+
+Ip Ip::from_bytes(std::string_view bytes) {
+  Ip ip;
+  std::ranges::copy(kMappedPrefix, ip.bytes_.begin());
+  std::ranges::copy(bytes, ip.bytes_.end() - bytes.size());
+  return ip;
+}
+
+std::optional<Ip> Ip::parse(std::string_view text) {
+  Text terminated{};
+  if (text.size() >= terminated.size() || text.find('\0') != std::string_view::npos) return std::nullopt;
+  std::ranges::copy(text, terminated.begin());
+  std::array<char, 16> bytes{};
+  if (inet_pton(AF_INET, terminated.data(), bytes.data()) == 1) return from_bytes({bytes.data(), 4});
+  if (inet_pton(AF_INET6, terminated.data(), bytes.data()) == 1) return from_bytes({bytes.data(), 16});
+  return std::nullopt;
+}
+
+bool Ip::is_v4() const { return std::string_view(bytes_.data(), kMappedPrefix.size()) == kMappedPrefix; }
+
+bool Ip::is_unspecified() const { return bytes().find_first_not_of('\0') == std::string_view::npos; }
+
+std::string_view Ip::bytes() const {
+  return std::string_view(bytes_.data(), bytes_.size()).substr(is_v4() ? kMappedPrefix.size() : 0);
+}
+
+Ip Ip::masked(unsigned prefix) const {
+  const unsigned kept = prefix + (is_v4() ? 96 : 0);
+  Ip result = *this;
+  if (kept >= 128) return result;
+  result.bytes_[kept / 8] = static_cast<char>(bytes_[kept / 8] & (0xFF00 >> (kept % 8)));
+  std::fill(result.bytes_.begin() + kept / 8 + 1, result.bytes_.end(), 0);
+  return result;
+}
+
+std::string_view Ip::format(Text& storage) const {
+  if (!is_v4()) return inet_ntop(AF_INET6, bytes_.data(), storage.data(), sizeof storage);
+  // This runs for every request, and inet_ntop goes through sprintf.
+  char* end = storage.data();
+  for (const char byte : bytes()) {
+    end = std::to_chars(end, end + 3, static_cast<unsigned char>(byte)).ptr;
+    *end++ = '.';
+  }
+  return {storage.data(), end - 1};
+}
+
+std::string Ip::to_string() const {
+  Text storage;
+  return std::string(format(storage));
+}
+
+std::optional<Network> Network::parse(std::string_view text) {
+  const size_t slash = text.find('/');
+  const std::string_view address = text.substr(0, slash);
+  const std::optional<Ip> ip = Ip::parse(address);
+  if (!ip) return std::nullopt;
+  const unsigned bits = ip->is_v4() ? 32 : 128;
+  if (slash == std::string_view::npos) return Network{*ip, bits};
+
+  // The prefix of ::ffff:10.0.0.0/104 counts the 96 bits that map it.
+  const unsigned mapping = ip->is_v4() && address.find(':') != std::string_view::npos ? 96 : 0;
+  const auto prefix = parse_integer<unsigned>(text.substr(slash + 1));
+  if (!prefix || *prefix < mapping || *prefix - mapping > bits) return std::nullopt;
+  return Network{ip->masked(*prefix - mapping), *prefix - mapping};
+}
+
+}  // namespace ringway::base
