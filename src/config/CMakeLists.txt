@@ -1,0 +1,2 @@
+find_package(yaml-cpp REQUIRED)
+ringway_library(config PUBLIC ringway_base ringway_ring PRIVATE yaml-cpp)

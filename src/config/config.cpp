@@ -1,0 +1,24 @@
+// Settings spelled as they are in the file.
+#include "config/config.h"
+
+#include <fmt/core.h>
+
+#include "config/key_kinds.h"
+
+namespace ringway::config {
+
+std::string Address::to_string() const {
+  return host.empty() ? endpoint.to_string() : fmt::format("{}:{}", host, endpoint.port);
+}
+
+std::string to_string(const KeySource& source) {
+  std::string text;
+  for (const KeyPart& part : source) {
+    if (!text.empty()) text += '+';
+    text += kKeyKinds[static_cast<size_t>(part.kind)];
+    if (!part.name.empty()) text += ':' + part.name;
+  }
+  return text;
+}
+
+}  // namespace ringway::config

@@ -1,0 +1,15 @@
+// How each kind of key source is spelled.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "config/config.h"
+
+namespace ringway::config {
+
+// In the order of KeyPart::Kind.
+constexpr std::array<std::string_view, 8> kKeyKinds{"client_ip", "cookie", "header", "query",
+                                                    "path",      "uri",    "host",   "random"};
+
+}  // namespace ringway::config
