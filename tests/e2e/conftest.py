@@ -1,0 +1,128 @@
+"""Fixtures for tests that drive the built binary: $RINGWAY_BINARY, or else build/check/ringway.
+
+Most fixtures are functions that start something. Whatever they start is stopped when the test ends, newest first.
+"""
+
+import itertools
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from harness import net
+from harness.backends import HttpBackend, TcpBackend
+from harness.config import make_config
+from harness.peer import Peer
+from harness.proxy import Ringway
+from harness.scripted import Blackhole, ScriptedBackend
+
+
+@pytest.fixture(autouse=True)
+def cleanup():
+    """An ExitStack that unwinds when the test ends."""
+    with ExitStack() as stack:
+        stack.callback(net.release_ports)
+        yield stack
+
+
+@pytest.fixture
+def private_dir(cleanup):
+    """private_dir() makes a directory whose path, unlike tmp_path, is short enough to hold Unix sockets."""
+    return lambda: Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rw", dir="/tmp")))
+
+
+@pytest.fixture
+def new_address(private_dir):
+    """new_address("ipv4" | "ipv6" | "unix") gives an address that nothing listens on."""
+    def make(family="ipv4"):
+        if family == "unix":
+            return net.Address(str(private_dir() / "socket"))
+        if family == "ipv6" and not net.HAS_IPV6:
+            pytest.skip("this machine has no ::1")
+        return net.free_address({"ipv4": "127.0.0.1", "ipv6": "::1"}[family])
+
+    return make
+
+
+@pytest.fixture
+def ringway(cleanup, private_dir):
+    """ringway(config) gives a Ringway that is ready; with start=False, one that has only written its file."""
+    def make(config, start=True):
+        proxy = Ringway(private_dir(), config)
+        cleanup.callback(lambda: print(f"The proxy's log:\n{proxy.log}"))
+        cleanup.callback(proxy.close)
+        return proxy.start() if start else proxy
+
+    return make
+
+
+@pytest.fixture
+def _backend_maker(cleanup, new_address):
+    names = (f"backend{number}" for number in itertools.count(1))
+
+    def maker(kind, stop):
+        def make(name=None, address=None):
+            backend = kind(name or next(names), address or new_address())
+            cleanup.callback(stop, backend)
+            return backend
+
+        return make
+
+    return maker
+
+
+@pytest.fixture
+def http_backend(_backend_maker):
+    """http_backend(name=None, address=None) gives an HttpBackend."""
+    return _backend_maker(HttpBackend, HttpBackend.kill)
+
+
+@pytest.fixture
+def tcp_backend(_backend_maker):
+    """tcp_backend(name=None, address=None) gives a TcpBackend."""
+    return _backend_maker(TcpBackend, TcpBackend.kill)
+
+
+@pytest.fixture
+def scripted_backend(_backend_maker):
+    """scripted_backend(name=None, address=None) gives a ScriptedBackend."""
+    return _backend_maker(ScriptedBackend, ScriptedBackend.close)
+
+
+@pytest.fixture
+def blackhole(_backend_maker):
+    """blackhole(name=None, address=None) gives a Blackhole."""
+    return _backend_maker(Blackhole, Blackhole.close)
+
+
+@dataclass
+class Wire:
+    """A proxy with the test on both sides of it: one connected client, and one scripted backend."""
+
+    proxy: Ringway
+    client: Peer
+    backend: ScriptedBackend
+
+    def forward(self, *args, **options):
+        """Sends a request. Returns the new backend connection that it came on, and the request as it came."""
+        self.client.send_request(*args, **options)
+        return self.backend.accept_request()
+
+
+@pytest.fixture
+def make_wire(ringway, scripted_backend):
+    """make_wire(...) gives a Wire, and takes the keywords of make_config. One worker holds all its keepalive."""
+    def make(**settings):
+        backend = scripted_backend()
+        proxy = ringway({**make_config([backend], **settings), "workers": 1})
+        return Wire(proxy, proxy.connect(), backend)
+
+    return make
+
+
+@pytest.fixture
+def wire(make_wire):
+    """A Wire for HTTP with default settings."""
+    return make_wire()

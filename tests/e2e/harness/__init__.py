@@ -1,0 +1,12 @@
+"""What end-to-end tests are made of. The fixtures that put these together are in conftest.py.
+
+    wait       wait_until, and how long anything may take
+    net        addresses, free ports and sockets
+    messages   HTTP/1 messages: building their bytes, and the parsed form
+    peer       one end of a connection, client's or backend's, with a strict HTTP/1 reader
+    scripted   backends that the test body drives step by step
+    backends   named HTTP and TCP backends that answer by themselves
+    config     configurations as dicts
+    metrics    the Prometheus text format, parsed
+    proxy      the running binary
+"""
