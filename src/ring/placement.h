@@ -45,19 +45,21 @@ class Placement {
   virtual Index owner(uint64_t hash) const = 0;
   // The first backend that `accept` takes, trying the owner and then its successors in order, or kNobody.
   // `accept` may be asked about a backend more than once and out of order. Does not allocate.
+  // When the owner is refused, the answer is the backend that would own the key if all refused ones were unusable.
   virtual Index find(uint64_t hash, base::FunctionRef<bool(Index)> accept) const = 0;
   // The owner and then its successors, all distinct, `most` in all at most.
   virtual std::vector<Index> preference(uint64_t hash, size_t most) const = 0;
   // Each backend's exact share of all keys. Slow on a large ring.
   virtual std::vector<double> shares() const = 0;
   // The placement over just the backends marked usable, with indexes unchanged. A ring shares its points with it.
+  // `usable` has an entry for every backend. One that is unusable here stays so.
   virtual std::shared_ptr<const Placement> restricted_to(const std::vector<bool>& usable) const = 0;
 };
 
 // How many points `build` would make, so that a caller can refuse a ring that is too large.
 uint64_t count_points(const Scheme& scheme, std::span<const Node> nodes);
 
-// Names must be distinct.
+// Names must be distinct, and a ring's probes from 1 to kMaxProbes.
 std::shared_ptr<const Placement> build(const Scheme& scheme, std::span<const Node> nodes);
 
 }  // namespace ringway::ring

@@ -1,0 +1,58 @@
+// Measuring movement by placing the same sample of keys on both sides.
+#include "ring/movement.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <unordered_map>
+
+namespace ringway::ring {
+namespace {
+
+// The standard error of a share is at most 0.5 / sqrt(kSampleKeys): under 0.1 of a percentage point.
+constexpr uint32_t kSampleKeys = 1 << 18;
+
+using Move = std::pair<Index, Index>;
+
+// For each backend of `before`, its index in `after`, or kNobody.
+std::vector<Index> match_names(std::span<const Node> before, std::span<const Node> after) {
+  std::unordered_map<std::string_view, Index> index_after;
+  for (Index index = 0; index < after.size(); ++index) index_after.emplace(after[index].name, index);
+  std::vector<Index> matches;
+  for (const Node& node : before) {
+    const auto match = index_after.find(node.name);
+    matches.push_back(match == index_after.end() ? kNobody : match->second);
+  }
+  return matches;
+}
+
+std::vector<Move> sample_moves(const Side& before, const Side& after) {
+  const std::vector<Index> same = match_names(before.nodes, after.nodes);
+  std::vector<Move> moves;
+  for (uint32_t number = 0; number < kSampleKeys; ++number) {
+    std::array<char, 10> text;
+    const std::string_view key(text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr);
+    const Index from = before.placement.owner(before.placement.hash(key));
+    const Index to = after.placement.owner(after.placement.hash(key));
+    const bool stayed = from == kNobody || to == kNobody ? from == to : same[from] == to;
+    if (!stayed) moves.emplace_back(from, to);
+  }
+  return moves;
+}
+
+}  // namespace
+
+Movement measure_movement(const Side& before, const Side& after) {
+  std::vector<Move> moves = sample_moves(before, after);
+  std::ranges::sort(moves);
+  Movement movement{.moved = static_cast<double>(moves.size()) / kSampleKeys};
+  auto& flows = movement.flows;
+  for (const auto& [from, to] : moves) {
+    if (flows.empty() || flows.back().from != from || flows.back().to != to) flows.push_back({from, to, 0});
+    flows.back().share += 1.0 / kSampleKeys;  // exact, as the sample's size is a power of two
+  }
+  std::ranges::stable_sort(flows, std::greater{}, &Flow::share);
+  return movement;
+}
+
+}  // namespace ringway::ring
