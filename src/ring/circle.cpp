@@ -1,6 +1,7 @@
 // Building the table of points, and its slower lookups.
 #include "ring/circle.h"
 
+#include <algorithm>
 #include <bit>
 #include <numeric>
 

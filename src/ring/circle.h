@@ -1,7 +1,6 @@
 // The sorted table of a ring's points. It knows nothing of how points and keys are hashed.
 #pragma once
 
-#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -24,7 +23,7 @@ class Circle {
     const Point origin = pack(from, 0);
     const Point* window = &points_[window_at(from)];
     // Points behind `from` wrap round to a great distance, so the least is the right one, found without a branch.
-    return std::min(std::min(window[0] - origin, window[1] - origin), std::min(window[2] - origin, window[3] - origin));
+    return nearer(nearer(window[0] - origin, window[1] - origin), nearer(window[2] - origin, window[3] - origin));
   }
 
   // The same among one backend's points.

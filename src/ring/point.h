@@ -24,6 +24,8 @@ constexpr Point kNoPoint = std::numeric_limits<Point>::max();
 constexpr Point pack(Position position, Rank rank) { return Point{position} << kRankBits | rank; }
 constexpr Position position(Point point) { return static_cast<Position>(point >> kRankBits); }
 constexpr Rank rank(Point point) { return static_cast<Rank>(point); }
+// By value, which compiles to a conditional move where std::min's references give a branch.
+constexpr Point nearer(Point a, Point b) { return b < a ? b : a; }
 
 // Stable, in linear time.
 void sort_by_position(std::vector<Point>& points);

@@ -11,6 +11,8 @@
 namespace ringway::ring {
 namespace {
 
+constexpr size_t kLongList = 64;
+
 class Ring final : public Placement {
  public:
   Ring(Walk walk, std::vector<Index> index_of_rank, uint32_t probes)
@@ -27,7 +29,14 @@ class Ring final : public Placement {
   }
 
   std::vector<Index> preference(uint64_t hash, size_t most) const override {
-    return preference_by_refusal(*this, index_of_rank_.size(), hash, most);
+    // Each refusal walks past all earlier choices again, so a long list is cheaper to sort.
+    if (most < kLongList) return preference_by_refusal(*this, index_of_rank_.size(), hash, most);
+    ProbeBuffer buffer;
+    std::vector<Index> order;
+    for (const Rank backend : walk_.all_by_distance(probes_of(hash, buffer))) {
+      if (order.size() < most) order.push_back(index_of_rank_[backend]);
+    }
+    return order;
   }
 
   std::vector<double> shares() const override {
@@ -44,11 +53,17 @@ class Ring final : public Placement {
   }
 
  private:
+  using ProbeBuffer = std::array<Position, kMaxProbes>;
+
+  Walk::Probes probes_of(uint64_t hash, ProbeBuffer& buffer) const {
+    for (size_t i = 0; i < probes_; ++i) buffer[i] = position_of(hash, i);
+    return {buffer.data(), probes_};
+  }
+
   template <class Predicate>
   Index nearest(uint64_t hash, const Predicate& accept) const {
-    std::array<Position, kMaxProbes> probes;
-    for (uint32_t i = 0; i < probes_; ++i) probes[i] = position_of(hash, i);
-    const Rank backend = walk_.nearest({probes.data(), probes_}, accept);
+    ProbeBuffer buffer;
+    const Rank backend = walk_.nearest(probes_of(hash, buffer), accept);
     return backend == kNoRank ? kNobody : index_of_rank_[backend];
   }
 

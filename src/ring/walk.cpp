@@ -1,6 +1,8 @@
 // The lookups for a key whose nearest point will not do.
 #include "ring/walk.h"
 
+#include <algorithm>
+
 namespace ringway::ring {
 namespace {
 
@@ -50,10 +52,24 @@ Rank Walk::walk_on(Probes probes, Accept accept) const {
 Rank Walk::search_each_backend(Probes probes, Accept accept) const {
   Point best = kNoPoint;
   for (const Rank backend : usable_) {
-    if (!accept(backend)) continue;
-    for (const Position probe : probes) best = std::min(best, circle_->reach(probe, backend));
+    if (accept(backend)) best = nearer(best, reach(probes, backend));
   }
   return rank(best);
+}
+
+std::vector<Rank> Walk::all_by_distance(Probes probes) const {
+  std::vector<Point> reached(usable_.size());
+  std::ranges::transform(usable_, reached.begin(), [&](Rank backend) { return reach(probes, backend); });
+  std::ranges::sort(reached);
+  std::vector<Rank> order(reached.size());
+  std::ranges::transform(reached, order.begin(), rank);
+  return order;
+}
+
+Point Walk::reach(Probes probes, Rank backend) const {
+  Point best = kNoPoint;
+  for (const Position probe : probes) best = nearer(best, circle_->reach(probe, backend));
+  return best;
 }
 
 }  // namespace ringway::ring

@@ -26,14 +26,18 @@ class Walk {
   Rank nearest(Probes probes, const Predicate& accept) const {
     if (usable_.size() <= 1) return !usable_.empty() && accept(usable_[0]) ? usable_[0] : kNoRank;
     Point best = kNoPoint;
-    for (const Position probe : probes) best = std::min(best, circle_->reach(probe));
+    for (const Position probe : probes) best = nearer(best, circle_->reach(probe));
     if (is_usable(rank(best)) && accept(rank(best))) [[likely]] {
       return rank(best);
     }
     return walk_on(probes, accept);
   }
 
+  // Every usable backend, nearest first.
+  std::vector<Rank> all_by_distance(Probes probes) const;
+
  private:
+  Point reach(Probes probes, Rank backend) const;
   Rank walk_on(Probes probes, Accept accept) const;
   Rank search_each_backend(Probes probes, Accept accept) const;
 
