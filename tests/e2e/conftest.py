@@ -5,6 +5,7 @@ Most fixtures are functions that start something. Whatever they start is stopped
 
 import itertools
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ import pytest
 from harness import net
 from harness.backends import HttpBackend, TcpBackend
 from harness.config import make_config
+from harness.messages import WEBSOCKET
 from harness.peer import Peer
 from harness.proxy import Ringway
 from harness.scripted import Blackhole, ScriptedBackend
@@ -25,6 +27,12 @@ def cleanup():
     with ExitStack() as stack:
         stack.callback(net.release_ports)
         yield stack
+
+
+@pytest.fixture
+def background(cleanup):
+    """background(function, *args) runs it on another thread, and gives its Future."""
+    return cleanup.enter_context(ThreadPoolExecutor(max_workers=16)).submit
 
 
 @pytest.fixture
@@ -110,13 +118,41 @@ class Wire:
         self.client.send_request(*args, **options)
         return self.backend.accept_request()
 
+    def pending(self, *args, **options):
+        """Sends a request. Returns the new backend connection, on which it waits for its answer."""
+        return self.forward(*args, **options)[0]
+
+    def exchange(self, *args, **options):
+        """A request and a plain 200. Returns the new backend connection that carried them, now idle."""
+        server = self.pending(*args, **options)
+        server.respond()
+        assert self.client.read_response().status == 200
+        return server
+
+    def upgrade(self):
+        """Turns the client's connection into a tunnel, and returns the backend's end of it."""
+        server = self.pending("/", *WEBSOCKET)
+        server.respond(101, *WEBSOCKET, body=None)
+        assert self.client.read_response().status == 101
+        return server
+
+    def expect_refusal(self, data, status):
+        """Sends these bytes, which must get this status and a close, and must not reach the backend."""
+        self.client.send(data)
+        response = self.client.read_response()
+        assert response.status == status
+        assert response.has_token("Connection", "close")
+        self.client.expect_eof()
+        assert self.backend.is_quiet()
+
 
 @pytest.fixture
-def make_wire(ringway, scripted_backend):
-    """make_wire(...) gives a Wire, and takes the keywords of make_config. One worker holds all its keepalive."""
-    def make(**settings):
-        backend = scripted_backend()
-        proxy = ringway({**make_config([backend], **settings), "workers": 1})
+def make_wire(ringway, scripted_backend, new_address):
+    """make_wire(family="ipv4", ...) gives a Wire, with make_config's keywords. One worker holds all its keepalive."""
+    def make(family="ipv4", listener=None, **settings):
+        backend = scripted_backend(address=new_address(family))
+        listener = {"listen": new_address(family), **(listener or {})}
+        proxy = ringway({**make_config([backend], listener=listener, **settings), "workers": 1})
         return Wire(proxy, proxy.connect(), backend)
 
     return make

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 HOST = "example.test"
+CHUNKED = "Transfer-Encoding: chunked"
+WEBSOCKET = ("Connection: Upgrade", "Upgrade: websocket")
 LAST_CHUNK = b"0\r\n\r\n"
 
 _TOKEN = r"[-!#$%&'*+.^_`|~0-9A-Za-z]+"
@@ -105,3 +107,11 @@ def request(target="/", *fields, method="GET", body=None, host=HOST, version="1.
 def response(status=200, *fields, body=b"", version="1.1"):
     """A response's bytes. `fields` are whole lines; body=None leaves Content-Length out."""
     return _message([f"HTTP/{version} {status} Reason", *fields], body)
+
+
+def assert_same(got, expected):
+    """Compares bytes that are too many for pytest to explain in reasonable time."""
+    if got != expected:
+        shorter = min(len(got), len(expected))
+        at = next((index for index in range(shorter) if got[index] != expected[index]), shorter)
+        raise AssertionError(f"got {len(got)} bytes for {len(expected)}, which differ from byte {at}")

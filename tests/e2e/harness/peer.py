@@ -9,6 +9,8 @@ from harness import messages
 from harness.messages import Malformed, Request, Response
 from harness.wait import PATIENCE
 
+_BEYOND_KERNEL_BUFFERS = 160 * 2**20
+
 
 class Closed(ConnectionError):
     """The other side finished sending before what was being read had come."""
@@ -36,6 +38,21 @@ class Peer:
         rest = memoryview(data)
         while rest:
             rest = rest[self.sock.send(rest):]
+
+    def send_until_stalled(self, unit):
+        """Sends `unit` over and over until the other side stops taking it, as it must.
+
+        Returns how many were begun, and what is unsent of the last.
+        """
+        poll = select.poll()
+        poll.register(self.sock, select.POLLOUT)
+        count, rest = 0, b""
+        while poll.poll(250):
+            if not rest:
+                count, rest = count + 1, memoryview(unit)
+                assert count * len(unit) < _BEYOND_KERNEL_BUFFERS, "the sender was never stalled"
+            rest = rest[self.sock.send(rest):]
+        return count, rest
 
     def half_close(self):
         self.sock.shutdown(socket.SHUT_WR)
@@ -140,12 +157,12 @@ class Peer:
 
     def read_chunked(self, size):
         """Whole chunks that add up to `size` bytes, however they were cut."""
-        data = b""
+        data = bytearray()
         while len(data) < size:
             more = self.read_chunk()
             assert more, f"the body ended after {len(data)} of {size} bytes"
             data += more
-        return data
+        return bytes(data)
 
     def read_body(self, message):
         """Reads the rest of the body that `message`'s head announces into it, and returns the message."""

@@ -2,7 +2,7 @@
 
 from harness import net
 from harness.peer import Peer, is_readable
-from harness.wait import PATIENCE
+from harness.wait import PATIENCE, wait_until
 
 
 class ScriptedBackend:
@@ -45,3 +45,8 @@ class Blackhole(ScriptedBackend):
         super().__init__(name, address, backlog=0)
         self._peers.append(Peer(net.connect(address)))
         assert not self.is_quiet(PATIENCE)
+
+
+def next_called(backends):
+    """Waits for a connection to one of these, and returns that backend with the connection still to be accepted."""
+    return wait_until(lambda: next((backend for backend in backends if not backend.is_quiet()), None), "a connection")
