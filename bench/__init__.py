@@ -1,0 +1,1 @@
+"""Measures Ringway beside HAProxy, nginx and a bare relay. Run it with ./dev bench."""

@@ -1,0 +1,117 @@
+"""The benchmark's command line."""
+
+import argparse
+import json
+import math
+import os
+import resource
+import shutil
+import signal
+import sys
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from bench import report
+from bench.measure import hold, measure
+from bench.processes import Failed
+from bench.proxies import PEERS, Haproxy, Nginx, Proxy, Relay, Ringway, find_program
+from bench.rig import Rig
+from bench.workloads import WORKLOADS
+
+PROXIES = [Ringway.name, *PEERS, Relay.name]
+
+
+def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = list(dict.fromkeys(text.split(",")))
+        if unknown := [name for name in names if name not in known]:
+            raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(known)}")
+        return names
+
+    return parse
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev bench", description="Measures Ringway beside HAProxy, nginx and a bare relay (the floor)."
+    )
+    usual = [name for name, workload in WORKLOADS.items() if workload.by_default]
+    add = parser.add_argument
+    add("--workloads", type=names_from(WORKLOADS), default=usual, metavar="A,B", help=", ".join(WORKLOADS))
+    add("--proxies", type=names_from(PROXIES), default=PROXIES, metavar="A,B", help=", ".join(PROXIES))
+    add("--rounds", type=int, default=5, help="default: %(default)s")
+    add("--seconds", type=float, default=2, help="timed in each run, after the warm-up; default: %(default)s")
+    add("--build", type=Path, default=Path("build/release"), metavar="DIR", help="default: %(default)s")
+    add("--ringway", type=Path, metavar="FILE", help="default: the one in the build folder")
+    add("--json", type=argparse.FileType("w"), metavar="FILE", help="also write every figure here")
+    add("--hold", type=float, metavar="SECONDS", help="keep the first proxy under the first workload; print its pid")
+    options = parser.parse_args()
+    for name in ["rounds", "seconds", "hold"]:
+        if (value := getattr(options, name)) is not None and not 0 < value < math.inf:
+            parser.error(f"--{name} must be above 0")
+    if options.hold:
+        options.workloads, options.proxies = options.workloads[:1], options.proxies[:1]
+    return options
+
+
+def chosen_proxies(options: argparse.Namespace) -> list[Proxy]:
+    known = [
+        Ringway((options.ringway or options.build / "ringway").absolute()),
+        Haproxy(find_program("haproxy")),
+        Nginx(find_program("nginx")),
+        Relay(options.build.absolute() / "bench_relay"),
+    ]
+    return [proxy for name in options.proxies for proxy in known if proxy.name == name]
+
+
+def prepare_rig(build: Path, proxies: list[Proxy]) -> Rig:
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        raise Failed("the benchmark needs two cores")
+    rig = Rig(build.absolute() / "bench_origin", proxy_core=cores[-1], load_core=cores[0])
+    for program in [Path("wrk"), rig.origin_program, *(proxy.program for proxy in proxies)]:
+        if not shutil.which(program):
+            raise Failed(f"{program} is missing; ./dev bench installs and builds what is needed")
+    os.sched_setaffinity(0, {rig.load_core})
+    descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
+    return rig
+
+
+def run(options: argparse.Namespace) -> bool:
+    """True if every proxy had a round that counts on every workload."""
+    proxies = chosen_proxies(options)
+    rig = prepare_rig(options.build, proxies)
+    environment = report.environment(rig, proxies)
+    for name, value in environment.items():
+        print(f"{name + ':':<10}{value}")
+    rounds, seconds = (1, options.hold) if options.hold else (options.rounds, options.seconds)
+    print(f"Figures are the median (least to most) of {rounds} x {seconds:g} s.", flush=True)
+
+    entries = []
+    complete = True
+    for workload in (WORKLOADS[name] for name in options.workloads):
+        if options.hold:
+            results = hold(rig, workload, proxies[0], seconds)
+        else:
+            results = measure(rig, workload, proxies, rounds, seconds)
+        print(f"\n{report.as_text(workload, results)}", flush=True)
+        entries.append(report.as_json(workload, results))
+        complete &= all(series.samples for series in results.values())
+    if options.json:
+        with options.json as file:
+            json.dump(environment | {"rounds": rounds, "seconds": seconds, "workloads": entries}, file, indent=2)
+    return complete
+
+
+def main() -> None:
+    for stop in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))  # unwinds, which stops the children
+    try:
+        sys.exit(0 if run(parse_arguments()) else 1)
+    except Failed as failure:
+        sys.exit(f"bench: {failure}")
+
+
+if __name__ == "__main__":
+    main()

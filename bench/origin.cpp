@@ -1,0 +1,241 @@
+// The backends: one process that gives fixed HTTP replies on several ports as cheaply as it can.
+// For each byte on standard input it prints how many requests each port has answered. It exits when that input ends.
+#include <strings.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "sockets.h"
+
+namespace ringway::bench {
+namespace {
+
+// Above this, lending pages to the socket is cheaper than copying them.
+constexpr size_t kMostToCopy = 32 << 10;
+
+class Reply {
+ public:
+  explicit Reply(std::string bytes) : bytes_(std::move(bytes)), file_(must(memfd_create("reply", 0), "memfd_create")) {
+    must(write(file_, bytes_.data(), bytes_.size()), "write");
+  }
+
+  size_t size() const { return bytes_.size(); }
+
+  ssize_t send_from(off_t offset, int fd) const {
+    const size_t left = size() - offset;
+    return size() > kMostToCopy ? sendfile(fd, file_, &offset, left) : send(fd, &bytes_[offset], left, 0);
+  }
+
+ private:
+  std::string bytes_;
+  Descriptor file_;
+};
+
+struct Page {
+  // `rest` is the framing field and the body.
+  Page(const std::string& status, const std::string& rest)
+      : keeping(head(status) + rest), closing(head(status) + "Connection: close\r\n" + rest) {}
+
+  static std::string head(const std::string& status) {
+    return "HTTP/1.1 " + status +
+           "\r\nServer: origin\r\nDate: Thu, 01 Jan 2026 00:00:00 GMT\r\nContent-Type: text/plain\r\n";
+  }
+
+  Reply keeping;
+  Reply closing;
+};
+
+std::string sized_body(size_t size) {
+  return "Content-Length: " + std::to_string(size) + "\r\n\r\n" + std::string(size, 'x');
+}
+
+std::string chunked_body() {
+  std::string text = "Transfer-Encoding: chunked\r\n\r\n";
+  for (int chunk = 0; chunk < 4; ++chunk) text += "400\r\n" + std::string(0x400, 'x') + "\r\n";
+  return text + "0\r\n\r\n";
+}
+
+struct Request {
+  std::string_view path;
+  size_t body_bytes = 0;
+  bool chunked = false;
+  bool close = false;
+};
+
+// Removes a prefix, whatever its case, if it is there.
+bool consume(std::string_view& text, std::string_view prefix) {
+  if (text.size() < prefix.size() || (text[0] | 0x20) != prefix[0]) return false;
+  if (strncasecmp(text.data(), prefix.data(), prefix.size()) != 0) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+// The length of the head, or 0 while it is incomplete. It trusts the benchmark's own requests to be well formed.
+size_t parse(std::string_view input, Request& request) {
+  const size_t path = input.find(' ') + 1;
+  request.path = input.substr(path, input.find(' ', path) - path);
+  for (size_t end = input.find('\n'); end != std::string_view::npos; end = input.find('\n', end + 1)) {
+    std::string_view line = input.substr(end + 1);
+    if (line.starts_with("\r\n")) return end + 3;
+    if (consume(line, "content-length: ")) std::from_chars(line.data(), line.data() + line.size(), request.body_bytes);
+    if (consume(line, "connection: close")) request.close = true;
+    if (consume(line, "transfer-encoding:")) request.chunked = true;
+  }
+  return 0;
+}
+
+// Requests come one at a time: the load does not pipeline.
+struct Socket {
+  Descriptor fd;
+  size_t port;  // its place on the command line
+  bool listening = false;
+  bool blocked = false;
+  bool close = false;
+  size_t unread = 0;  // of the request's body
+  size_t sent = 0;
+  const Reply* reply = nullptr;
+  std::string partial_head;
+};
+
+class Origin {
+ public:
+  Origin() { watch(EPOLL_CTL_ADD, STDIN_FILENO, EPOLLIN); }
+
+  void listen(const sockaddr_in& address) {
+    add(listen_on(address), answered_.size()).listening = true;
+    answered_.push_back(0);
+  }
+
+  void run() {
+    std::array<epoll_event, 512> events;
+    while (true) {
+      const int count = epoll_wait(epoll_, events.data(), events.size(), -1);
+      for (int i = 0; i < count; ++i) {
+        const int fd = events[i].data.fd;
+        if (fd != STDIN_FILENO) {
+          if (!serve(*sockets_[fd])) sockets_[fd].reset();
+        } else if (!print_counts()) {
+          return;
+        }
+      }
+    }
+  }
+
+ private:
+  void watch(int operation, int fd, uint32_t events) const {
+    epoll_event event{.events = events, .data = {.fd = fd}};
+    must(epoll_ctl(epoll_, operation, fd, &event), "epoll_ctl");
+  }
+
+  Socket& add(int fd, size_t port) {
+    sockets_.resize(std::max<size_t>(sockets_.size(), fd + 1));
+    sockets_[fd] = std::unique_ptr<Socket>(new Socket{Descriptor(fd), port});
+    watch(EPOLL_CTL_ADD, fd, EPOLLIN);
+    return *sockets_[fd];
+  }
+
+  bool print_counts() const {
+    char byte;
+    if (read(STDIN_FILENO, &byte, 1) != 1) return false;
+    for (const size_t count : answered_) std::printf("%zu ", count);
+    std::puts("");
+    return std::fflush(stdout) == 0;
+  }
+
+  // This and its steps return false to close the socket.
+  bool serve(Socket& socket) {
+    if (socket.listening) {
+      for (int fd = accept_from(socket.fd); fd >= 0; fd = accept_from(socket.fd)) add(fd, socket.port);
+      return true;
+    }
+    if (!socket.reply) {
+      if (!read_head(socket)) return false;
+    } else if (socket.unread > 0 && !discard_body(socket)) {
+      return false;
+    }
+    return !socket.reply || socket.unread > 0 || send_reply(socket);
+  }
+
+  bool read_head(Socket& socket) {
+    const ssize_t size = recv(socket.fd, buffer_.data(), kMostToCopy, 0);
+    if (size <= 0) return would_block(size);
+    std::string_view input(buffer_.data(), size);
+    if (!socket.partial_head.empty()) input = socket.partial_head.append(input);
+    Request request;
+    const size_t head = parse(input, request);
+    if (head == 0) {
+      if (socket.partial_head.empty()) socket.partial_head = input;
+      return true;
+    }
+    const Page& page = page_for(request);
+    socket.close = request.close || request.chunked;
+    socket.reply = socket.close ? &page.closing : &page.keeping;
+    socket.unread = request.body_bytes - std::min(request.body_bytes, input.size() - head);
+    socket.partial_head.clear();
+    return true;
+  }
+
+  // With MSG_TRUNC, TCP drops the bytes instead of copying them.
+  bool discard_body(Socket& socket) {
+    const ssize_t size = recv(socket.fd, buffer_.data(), std::min(socket.unread, buffer_.size()), MSG_TRUNC);
+    if (size <= 0) return would_block(size);
+    socket.unread -= size;
+    return true;
+  }
+
+  bool send_reply(Socket& socket) {
+    const ssize_t size = socket.reply->send_from(static_cast<off_t>(socket.sent), socket.fd);
+    if (size < 0 && !would_block(size)) return false;
+    socket.sent += std::max<ssize_t>(size, 0);
+    const bool blocked = socket.sent < socket.reply->size();
+    if (blocked != socket.blocked) watch(EPOLL_CTL_MOD, socket.fd, blocked ? EPOLLOUT : EPOLLIN);
+    socket.blocked = blocked;
+    if (blocked) return true;
+    ++answered_[socket.port];
+    socket.reply = nullptr;
+    socket.sent = 0;
+    return !socket.close;
+  }
+
+  const Page& page_for(const Request& request) const {
+    if (request.chunked) return length_required_;
+    if (request.path == "/128") return small_;
+    if (request.path == "/16k") return medium_;
+    if (request.path == "/1m") return large_;
+    return request.path == "/chunked" ? chunked_ : not_found_;
+  }
+
+  const Page small_{"200 OK", sized_body(128)};
+  const Page medium_{"200 OK", sized_body(16 << 10)};
+  const Page large_{"200 OK", sized_body(1 << 20)};
+  const Page chunked_{"200 OK", chunked_body()};
+  const Page not_found_{"404 Not Found", sized_body(0)};
+  const Page length_required_{"411 Length Required", sized_body(0)};
+  Descriptor epoll_{must(epoll_create1(0), "epoll_create1")};
+  std::vector<std::unique_ptr<Socket>> sockets_;  // by descriptor
+  std::vector<size_t> answered_;                  // by port
+  std::vector<char> buffer_ = std::vector<char>(1 << 20);
+};
+
+}  // namespace
+}  // namespace ringway::bench
+
+int main(int argc, char** argv) {
+  using namespace ringway::bench;
+  if (argc < 2) {
+    std::fputs("usage: bench_origin PORT...\n", stderr);
+    return 2;
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  Origin origin;
+  for (int i = 1; i < argc; ++i) origin.listen(loopback(argv[i]));
+  origin.run();
+}

@@ -1,0 +1,194 @@
+"""The proxies under test, each configured as well as it can be for a workload."""
+
+import http.client
+import json
+import os
+import shutil
+from abc import ABC, abstractmethod
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.processes import HOST, PATIENCE_SECONDS, listening
+from bench.workloads import KIB, MIB, Workload
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What one run of a proxy is given."""
+
+    workload: Workload
+    folder: Path
+    port: int
+    admin_port: int
+    backend_ports: list[int]
+
+    @property
+    def backends(self) -> list[str]:
+        return [f"{HOST}:{port}" for port in self.backend_ports]
+
+    @property
+    def room(self) -> int:
+        """A connection limit that the load never reaches."""
+        return 2 * self.workload.connections + 256
+
+    def write(self, name: str, text: str) -> str:
+        (self.folder / name).write_text(text)
+        return str(self.folder / name)
+
+
+def find_program(name: str) -> Path:
+    """Servers live in sbin, which is not on an ordinary user's path."""
+    return Path(shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])) or name)
+
+
+class Proxy(ABC):
+    name: str
+    version_flag: str | None = "-v"
+
+    def __init__(self, program: Path) -> None:
+        self.program = program
+
+    @abstractmethod
+    def arguments(self, setup: Setup) -> list[str]:
+        """Writes any config file, and returns the arguments that serve it in the foreground."""
+
+    def ready(self, setup: Setup) -> bool:
+        return listening(setup.port)
+
+    def suits(self, workload: Workload) -> bool:
+        return True
+
+
+class Ringway(Proxy):
+    name = "ringway"
+    version_flag = "--version"
+
+    def arguments(self, setup: Setup) -> list[str]:
+        protocol = setup.workload.protocol
+        key = "cookie:sid" if protocol == "http" else "client_ip"
+        config = {
+            "admin": {"listen": f"{HOST}:{setup.admin_port}"},
+            "listeners": {"bench": {"listen": f"{HOST}:{setup.port}", "protocol": protocol, "pool": "app"}},
+            "pools": {"app": {"key": [key], "backends": setup.backends}},
+        }
+        return ["run", "--config", setup.write("ringway.yaml", json.dumps(config, indent=2))]
+
+    def ready(self, setup: Setup) -> bool:
+        admin = http.client.HTTPConnection(HOST, setup.admin_port, timeout=PATIENCE_SECONDS)
+        with suppress(OSError), closing(admin):
+            admin.request("GET", "/ready")
+            return admin.getresponse().status == 200
+        return False
+
+
+class Haproxy(Proxy):
+    name = "haproxy"
+
+    def arguments(self, setup: Setup) -> list[str]:
+        workload = setup.workload
+        tuning = [
+            "nbthread 1",
+            f"maxconn {setup.room}",
+            # Or it closes idle backend connections once they take a quarter of its descriptors.
+            "tune.pool-low-fd-ratio 90",
+            "tune.pool-high-fd-ratio 95",
+        ]
+        service = [f"mode {workload.protocol}", f"bind {HOST}:{setup.port} backlog 4096", "hash-type consistent"]
+        service += ["timeout connect 2s", "timeout client 75s", "timeout server 60s"]
+        if workload.protocol == "http":
+            service += ["balance hash req.cook(sid)", "http-reuse always", "option forwardfor"]
+        else:
+            service += ["balance source"]
+        if workload.bulk:
+            tuning += [f"tune.pipesize {MIB}"]
+            service += ["option splice-request", "option splice-response"]
+        elif workload.reply_bytes >= 16 * KIB:
+            tuning += [f"tune.bufsize {2 * workload.reply_bytes}"]  # a whole reply in one read
+        service += [f"server b{number} {address}" for number, address in enumerate(setup.backends)]
+        config = "\n".join(["global", *tuning, "listen bench", *service, ""])
+        return ["-db", "-f", setup.write("haproxy.cfg", config)]
+
+
+class Nginx(Proxy):
+    name = "nginx"
+
+    def arguments(self, setup: Setup) -> list[str]:
+        config = f"""
+            load_module /usr/lib/nginx/modules/ngx_stream_module.so;
+            daemon off;
+            pid nginx.pid;
+            worker_processes 1;
+            events {{ worker_connections {4 * setup.room}; }}
+            {self.http(setup) if setup.workload.protocol == "http" else self.stream(setup)}
+        """
+        return ["-p", str(setup.folder), "-e", "stderr", "-c", setup.write("nginx.conf", config)]
+
+    @staticmethod
+    def buffer_bytes(workload: Workload) -> int:
+        """A whole reply in one read, or large pieces of a bulk one."""
+        return 256 * KIB if workload.bulk else workload.reply_bytes // (4 * KIB) * 4 * KIB + 4 * KIB
+
+    @staticmethod
+    def servers(setup: Setup) -> str:
+        return " ".join(f"server {address};" for address in setup.backends)
+
+    def http(self, setup: Setup) -> str:
+        size = self.buffer_bytes(setup.workload)
+        # The built-in temporary folders are root's.
+        folders = " ".join(f"{use}_temp_path {use};" for use in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+        return f"""http {{
+            {folders}
+            access_log off;
+            keepalive_requests 1000000000;
+            client_max_body_size 0;
+            client_body_buffer_size {size};
+            upstream app {{
+                hash $cookie_sid consistent;
+                {self.servers(setup)}
+                keepalive {2 * setup.room};
+                keepalive_requests 1000000000;
+            }}
+            server {{
+                listen {HOST}:{setup.port} backlog=4096;
+                location / {{
+                    proxy_pass http://app;
+                    proxy_http_version 1.1;
+                    proxy_set_header Connection "";
+                    proxy_set_header Host $http_host;
+                    proxy_set_header X-Forwarded-For $remote_addr;
+                    proxy_request_buffering off;
+                    proxy_buffering off;
+                    proxy_max_temp_file_size 0;
+                    proxy_buffer_size {size};
+                    proxy_buffers 8 {size};
+                }}
+            }}
+        }}"""
+
+    def stream(self, setup: Setup) -> str:
+        return f"""stream {{
+            upstream app {{ hash $remote_addr consistent; {self.servers(setup)} }}
+            server {{
+                listen {HOST}:{setup.port} backlog=4096;
+                proxy_pass app;
+                proxy_buffer_size {self.buffer_bytes(setup.workload)};
+            }}
+        }}"""
+
+
+class Relay(Proxy):
+    name = "relay"
+    version_flag = None
+
+    def arguments(self, setup: Setup) -> list[str]:
+        # The load has one address, so on TCP the others send all of it to one backend too.
+        backends = setup.backend_ports if setup.workload.protocol == "http" else setup.backend_ports[:1]
+        return ["splice" if setup.workload.bulk else "copy", *map(str, [setup.port, *backends])]
+
+    def suits(self, workload: Workload) -> bool:
+        """It cannot reuse a backend connection for the next client, so there it would be no floor."""
+        return not workload.close
+
+
+PEERS = [Haproxy.name, Nginx.name]

@@ -1,0 +1,93 @@
+"""Putting one proxy under load: the proxy on one core, wrk and the backends on another."""
+
+import json
+import math
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.processes import HOST, PATIENCE_SECONDS, Failed, Process, free_ports, listening, running
+from bench.proxies import Proxy, Setup
+from bench.workloads import Workload
+
+BACKENDS = 4
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """A proxy under load."""
+
+    workload: Workload
+    origin: Process
+    proxy: Process
+    wrk: Process
+
+    def answered(self) -> list[int]:
+        """How many requests each backend has answered so far."""
+        self.origin.check_running()
+        assert self.origin.child.stdin and self.origin.child.stdout
+        print(file=self.origin.child.stdin, flush=True)
+        return [int(count) for count in self.origin.child.stdout.readline().split()]
+
+    def finish(self) -> float:
+        """Stops the load and, if no request failed, returns the 99th percentile of latency in milliseconds."""
+        self.proxy.check_running()
+        self.wrk.check_running()
+        self.wrk.child.send_signal(signal.SIGINT)
+        try:
+            self.wrk.child.wait(PATIENCE_SECONDS)
+            summary = json.loads(self.wrk.log.read_text().strip().rpartition("\n")[2])
+        except (subprocess.TimeoutExpired, ValueError) as error:
+            raise Failed("wrk gave no summary") from error
+        if errors := [f"{count} {kind}" for kind, count in summary["errors"].items() if count]:
+            raise Failed(f"failed requests: {', '.join(errors)}")
+        if summary["requests"] == 0 or summary["bytes"] < summary["requests"] * self.workload.reply_bytes:
+            raise Failed("replies were missing or short")
+        return float(summary["p99_us"]) / 1000
+
+
+@dataclass(frozen=True)
+class Rig:
+    origin_program: Path
+    proxy_core: int
+    load_core: int
+
+    @contextmanager
+    def traffic(self, proxy: Proxy, workload: Workload, seconds: float) -> Iterator[Traffic]:
+        """Starts everything afresh, and yields once requests flow. The load lasts longer than `seconds`."""
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ringway-bench-")))
+            port, admin_port, *backend_ports = free_ports(2 + BACKENDS)
+            setup = Setup(workload, folder, port, admin_port, backend_ports)
+
+            def start(name: str, command: list[str], core: int, talk: bool = False) -> Process:
+                return stack.enter_context(running(command, core, folder / f"{name}.log", talk))
+
+            origin = start("origin", [str(self.origin_program), *map(str, backend_ports)], self.load_core, talk=True)
+            origin.wait_until(lambda: listening(backend_ports[-1]), "the backends to listen")
+            server = start(proxy.name, [str(proxy.program), *proxy.arguments(setup)], self.proxy_core)
+            server.wait_until(lambda: proxy.ready(setup), f"{proxy.name} to be ready")
+            wrk = start("wrk", wrk_command(setup, seconds + PATIENCE_SECONDS), self.load_core)
+            traffic = Traffic(workload, origin, server, wrk)
+            wrk.wait_until(lambda: any(traffic.answered()), "a request to reach a backend")
+            yield traffic
+
+
+def wrk_command(setup: Setup, seconds: float) -> list[str]:
+    workload = setup.workload
+    return [
+        "wrk",
+        "--threads=1",
+        f"--connections={workload.connections}",
+        f"--duration={math.ceil(seconds)}",
+        f"--script={Path(__file__).with_name('load.lua')}",
+        f"http://{HOST}:{setup.port}{workload.path}",
+        "--",
+        str(workload.cookies),
+        str(workload.upload_bytes),
+        "close" if workload.close else "keep-alive",
+    ]

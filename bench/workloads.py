@@ -1,0 +1,42 @@
+"""The kinds of traffic that are measured."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    protocol: Literal["http", "tcp"]  # what the proxy is told; the load is HTTP either way
+    connections: int
+    path: str = "/128"  # one of origin.cpp's
+    reply_bytes: int = 128
+    upload_bytes: int = 0
+    close: bool = False  # a new client connection for each request
+    cookies: int = 4096
+    by_default: bool = True
+
+    @property
+    def bulk(self) -> bool:
+        return max(self.reply_bytes, self.upload_bytes) >= MIB
+
+
+WORKLOADS = {
+    workload.name: workload
+    for workload in [
+        Workload("http-64", "http", 64),
+        Workload("http-256", "http", 256),
+        Workload("http-1024", "http", 1024),
+        Workload("http-close", "http", 64, close=True),
+        Workload("http-16k", "http", 256, "/16k", 16 * KIB),
+        Workload("http-chunked", "http", 256, "/chunked", 4 * KIB, by_default=False),
+        Workload("http-1m", "http", 16, "/1m", MIB),
+        # Each cookie's request is built beforehand, body included.
+        Workload("upload-1m", "http", 16, upload_bytes=MIB, cookies=64),
+        Workload("tcp-256", "tcp", 256),
+        Workload("tcp-1m", "tcp", 16, "/1m", MIB),
+    ]
+}
