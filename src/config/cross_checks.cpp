@@ -1,0 +1,120 @@
+// Checks across sections. Each looks only at values that were valid in themselves, so one slip is one problem.
+#include "config/cross_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "config/mapping.h"
+
+namespace ringway::config {
+namespace {
+
+using base::Endpoint;
+using base::Ip;
+using ListenersByAddress = std::map<Endpoint, const Listener*>;
+
+// Whether a socket on `wide` takes what is sent to `narrow`. One on [::] takes IPv4 as well.
+bool covers(const Endpoint& wide, const Endpoint& narrow) {
+  if (wide == narrow) return true;
+  if (wide.is_unix() || narrow.is_unix() || wide.port != narrow.port) return false;
+  return wide.ip.is_unspecified() && (!wide.ip.is_v4() || narrow.ip.is_v4());
+}
+
+ListenersByAddress check_addresses(std::span<const DeclaredListener> listeners, const Admin& admin) {
+  ListenersByAddress taken;
+  for (const DeclaredListener& listener : listeners) {
+    if (!listener.listen) continue;
+    const Endpoint& address = listener.settings.listen;
+    const auto [first, fresh] = taken.emplace(address, &listener.settings);
+    if (!fresh) {
+      listener.listen->reject(fmt::format("listeners {} and {} both use {}", quote(first->second->name),
+                                          quote(listener.settings.name), address.to_string()));
+    } else if (admin.listen && (covers(address, *admin.listen) || covers(*admin.listen, address))) {
+      listener.listen->reject(fmt::format("{} overlaps the admin port {}; change this or admin.listen",
+                                          address.to_string(), admin.listen->to_string()));
+    }
+  }
+  return taken;
+}
+
+bool has_key_for_tcp(const Pool& pool) {
+  return std::ranges::any_of(pool.key, [](const KeySource& source) {
+    return std::ranges::all_of(source, [](const KeyPart& part) {
+      return part.kind == KeyPart::Kind::client_ip || part.kind == KeyPart::Kind::random;
+    });
+  });
+}
+
+void check_pool_references(std::span<const DeclaredListener> listeners, std::span<const DeclaredPool> pools) {
+  std::unordered_map<std::string_view, bool> serves_tcp;
+  std::vector<std::string_view> names;
+  size_t name_bytes = 0;
+  for (const DeclaredPool& pool : pools) {
+    serves_tcp.emplace(pool.settings.name, has_key_for_tcp(pool.settings));
+    names.emplace_back(pool.settings.name);
+    name_bytes += pool.settings.name.size() + 1;
+  }
+  // A suggestion looks at every pool, so in a huge file only the first few unknown names get one.
+  constexpr size_t kMostEffort = 20'000'000;
+  size_t effort = 0;
+  for (const DeclaredListener& listener : listeners) {
+    if (!listener.pool) continue;
+    const std::string& wanted = listener.settings.pool;
+    const auto found = serves_tcp.find(wanted);
+    if (found == serves_tcp.end()) {
+      effort += (wanted.size() + 1) * name_bytes;
+      const std::string advice = effort <= kMostEffort ? suggestion(wanted, names) : "";
+      listener.pool->reject(fmt::format("there is no pool {}{}{}", quote(wanted), advice.empty() ? "" : "; ", advice));
+    } else if (listener.settings.protocol == Protocol::tcp && !found->second) {
+      listener.pool->reject(fmt::format(
+          "a tcp listener can supply no key source of the pool {}; add client_ip or random to its key", quote(wanted)));
+    }
+  }
+}
+
+// Our own listener that a connection to `address` would reach, as far as the file alone can tell.
+const Listener* receiver_of(const Address& address, const ListenersByAddress& listeners) {
+  const Ip loopback4 = *Ip::parse("127.0.0.1");
+  const Ip loopback6 = *Ip::parse("::1");
+  Endpoint target = address.endpoint;
+  if (address.host == "localhost") {
+    target.ip = loopback4;
+  } else if (!address.host.empty()) {
+    return nullptr;
+  }
+  std::vector<Endpoint> candidates{target};
+  if (!target.is_unix() &&
+      (target.ip.is_unspecified() || target.ip == loopback6 || target.ip.masked(8) == loopback4.masked(8))) {
+    if (target.ip.is_v4()) candidates.push_back({*Ip::parse("0.0.0.0"), target.port});
+    candidates.push_back({*Ip::parse("::"), target.port});
+  }
+  for (const Endpoint& candidate : candidates) {
+    if (const auto found = listeners.find(candidate); found != listeners.end()) return found->second;
+  }
+  return nullptr;
+}
+
+// An HTTP loop is caught as it happens; a TCP one would open connections until none are left.
+void check_loops(std::span<const DeclaredPool> pools, const ListenersByAddress& listeners) {
+  for (const DeclaredPool& pool : pools) {
+    for (const DeclaredBackend& backend : pool.backends) {
+      const Listener* receiver = receiver_of(backend.settings.address, listeners);
+      if (receiver != nullptr && receiver->protocol == Protocol::tcp && receiver->pool == pool.settings.name) {
+        backend.address->reject(fmt::format("{} is the tcp listener {} of this same pool, so connections would loop",
+                                            backend.settings.address.to_string(), quote(receiver->name)));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void cross_check(std::span<const DeclaredListener> listeners, std::span<const DeclaredPool> pools, const Admin& admin) {
+  check_loops(pools, check_addresses(listeners, admin));
+  if (!pools.empty()) check_pool_references(listeners, pools);
+}
+
+}  // namespace ringway::config

@@ -1,0 +1,113 @@
+// The keys of a pool, and the rules between them.
+#include "config/pools.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "config/bounds.h"
+#include "config/health.h"
+#include "config/keys.h"
+#include "config/mapping.h"
+#include "config/scalars.h"
+
+namespace ringway::config {
+namespace {
+
+constexpr std::array<std::string_view, 2> kAlgorithms{"ring", "modulo"};
+constexpr std::array<std::string_view, 2> kWhenAllDown{"fail", "try_owner"};
+
+void read_client_prefix(Mapping& keys, ClientPrefix& prefix) {
+  keys.read("ipv4", prefix.ipv4, Integer{1, 32});
+  keys.read("ipv6", prefix.ipv6, Integer{1, 128});
+}
+
+void read_ring(Mapping& keys, ring::Scheme& scheme) {
+  keys.read("algorithm", scheme.algorithm, one_of<ring::Algorithm>(kAlgorithms));
+  const auto vnodes = keys.read("vnodes", scheme.vnodes, Integer{1, kMaxPoints});
+  const auto probes = keys.read("probes", scheme.probes, Integer{1, ring::kMaxProbes});
+  for (const std::optional<Value>& value : {vnodes, probes}) {
+    if (value && scheme.algorithm == ring::Algorithm::modulo) value->reject("has no effect with modulo; remove it");
+  }
+}
+
+void read_passive(Mapping& keys, Passive& passive) {
+  keys.read("connect_errors", passive.connect_errors, Integer{0, 1'000'000});
+  keys.read("timeouts", passive.timeouts, Integer{0, 1'000'000});
+  keys.read("duration", passive.duration, duration);
+}
+
+void read_timeouts(Mapping& keys, BackendTimeouts& timeouts) {
+  keys.read("connect", timeouts.connect, duration);
+  keys.read("response_head", timeouts.response_head, duration);
+  keys.read("response_body", timeouts.response_body, duration);
+}
+
+void read_keepalive(Mapping& keys, Keepalive& keepalive) {
+  keys.read("idle", keepalive.idle, duration);
+  keys.read("max", keepalive.max, Integer{0, 1'000'000});
+}
+
+void read_retry(Mapping& keys, Retry& retry) {
+  keys.read("connects", retry.connects, Integer{0, kMaxBackends});
+  keys.read("requests", retry.requests, Integer{0, kMaxBackends});
+}
+
+void check_strict(const Value& strict, const Pool& pool) {
+  const KeySource random{{KeyPart::Kind::random}};
+  if (pool.strict && std::ranges::count(pool.key, random) > 0) {
+    strict.reject("a strict pool refuses traffic without a key, which contradicts the key source random");
+  }
+}
+
+void check_points(const Value& where, const Pool& pool) {
+  std::vector<ring::Node> nodes;
+  nodes.reserve(pool.backends.size());
+  for (const Backend& backend : pool.backends) nodes.push_back({backend.name, backend.weight});
+  const uint64_t points = ring::count_points(pool.ring, nodes);
+  if (points > kMaxPoints) {
+    where.key().reject(fmt::format(
+        "the ring would have {} points, and 16 million is the limit; lower ring.vnodes or the weights", points));
+  }
+}
+
+void read_keys(Mapping& keys, DeclaredPool& declared) {
+  Pool& pool = declared.settings;
+  keys.read("key", pool.key, list_of(key_source));
+  keys.read("client_prefix", pool.client_prefix, section(read_client_prefix));
+  const auto scheme = keys.read("ring", pool.ring, section(read_ring));
+  const auto strict = keys.read("strict", pool.strict, boolean);
+  keys.read("when_all_down", pool.when_all_down, one_of<WhenAllDown>(kWhenAllDown));
+  keys.read("health", pool.health, health_check);
+  keys.read("passive", pool.passive, section(read_passive));
+  keys.read("timeouts", pool.timeouts, section(read_timeouts));
+  keys.read("keepalive", pool.keepalive, section(read_keepalive));
+  keys.read("retry", pool.retry, section(read_retry));
+  keys.require("backends", declared.backends, backend_list);
+  for (const DeclaredBackend& backend : declared.backends) pool.backends.push_back(backend.settings);
+
+  if (strict) check_strict(*strict, pool);
+  if (!pool.backends.empty() && (scheme || !keys.mentions("ring"))) {
+    check_points(scheme ? *scheme : *keys.find("backends"), pool);
+  }
+}
+
+}  // namespace
+
+std::optional<std::vector<DeclaredPool>> pool_list(const Value& value) {
+  const auto values = named_values(value, "pool");
+  if (!values) return std::nullopt;
+  std::vector<DeclaredPool> pools;
+  for (const Value& settings : *values) {
+    const Value key = settings.key();
+    if (name(key) && key.text().find('/') != std::string_view::npos) {
+      key.expected("a pool name without \"/\"", "it separates POOL/BACKEND");
+    }
+    pools.push_back(*section(read_keys)(settings));
+    pools.back().settings.name = key.text();
+  }
+  return pools;
+}
+
+}  // namespace ringway::config

@@ -1,0 +1,62 @@
+// Readers of single values: numbers, words, durations, sizes, names, paths and bytes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "config/value.h"
+
+namespace ringway::config {
+
+std::optional<bool> boolean(const Value& value);
+
+// These three read a value from `least` to `most`.
+struct Integer {
+  uint32_t least;
+  uint32_t most;
+  std::optional<uint32_t> operator()(const Value& value) const;
+};
+
+struct Number {
+  double least;
+  double most;
+  std::optional<double> operator()(const Value& value) const;
+};
+
+struct Size {
+  uint32_t least;
+  uint32_t most;
+  std::optional<uint32_t> operator()(const Value& value) const;
+};
+
+std::optional<base::Duration> duration(const Value& value);
+std::optional<base::Duration> duration_or_zero(const Value& value);
+
+// The position of `text` among `words`, in any case.
+std::optional<size_t> find_word(std::string_view text, std::span<const std::string_view> words);
+std::optional<size_t> word_index(const Value& value, std::span<const std::string_view> words);
+
+// A reader of an enumeration. `words` are in the order of its values, and outlive the reader.
+template <class Enum>
+auto one_of(std::span<const std::string_view> words) {
+  return [words](const Value& value) -> std::optional<Enum> {
+    const std::optional<size_t> index = word_index(value, words);
+    if (!index) return std::nullopt;
+    return static_cast<Enum>(*index);
+  };
+}
+
+// Of a listener, pool or backend.
+std::optional<std::string> name(const Value& value);
+
+// `path` made absolute, starting from the directory of the file that `value` is in.
+std::string absolute_path(const Value& value, std::string_view path);
+
+// Text in which each \xNN escape is one byte.
+std::optional<std::string> bytes(const Value& value);
+
+}  // namespace ringway::config
