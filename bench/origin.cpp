@@ -1,6 +1,5 @@
 // The backends: one process that gives fixed HTTP replies on several ports as cheaply as it can.
 // For each byte on standard input it prints how many requests each port has answered. It exits when that input ends.
-#include <strings.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -70,10 +69,10 @@ struct Request {
   bool close = false;
 };
 
-// Removes a prefix, whatever its case, if it is there.
+// Removes a lower-case prefix, if the text has it in either case.
 bool consume(std::string_view& text, std::string_view prefix) {
-  if (text.size() < prefix.size() || (text[0] | 0x20) != prefix[0]) return false;
-  if (strncasecmp(text.data(), prefix.data(), prefix.size()) != 0) return false;
+  const auto same = [](char actual, char lower) { return (actual | 0x20) == lower; };
+  if (!std::ranges::equal(text.substr(0, prefix.size()), prefix, same)) return false;
   text.remove_prefix(prefix.size());
   return true;
 }
@@ -94,6 +93,8 @@ size_t parse(std::string_view input, Request& request) {
 
 // Requests come one at a time: the load does not pipeline.
 struct Socket {
+  Socket(int descriptor, size_t port_number) : fd(descriptor), port(port_number) {}
+
   Descriptor fd;
   size_t port;  // its place on the command line
   bool listening = false;
@@ -137,7 +138,7 @@ class Origin {
 
   Socket& add(int fd, size_t port) {
     sockets_.resize(std::max<size_t>(sockets_.size(), fd + 1));
-    sockets_[fd] = std::unique_ptr<Socket>(new Socket{Descriptor(fd), port});
+    sockets_[fd] = std::make_unique<Socket>(fd, port);
     watch(EPOLL_CTL_ADD, fd, EPOLLIN);
     return *sockets_[fd];
   }

@@ -132,7 +132,7 @@ void Flow::end() { delete &pair_; }
 int connect_to(const sockaddr_in& address) {
   const int fd = open_socket();
   const int result = connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address);
-  if (errno != EINPROGRESS) must(result, "connect");
+  if (result < 0 && errno != EINPROGRESS) must(result, "connect");
   return fd;
 }
 

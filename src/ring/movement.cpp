@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <tuple>
 #include <unordered_map>
 
 namespace ringway::ring {
@@ -51,7 +52,7 @@ Movement measure_movement(const Side& before, const Side& after) {
     if (flows.empty() || flows.back().from != from || flows.back().to != to) flows.push_back({from, to, 0});
     flows.back().share += 1.0 / kSampleKeys;  // exact, as the sample's size is a power of two
   }
-  std::ranges::stable_sort(flows, std::greater{}, &Flow::share);
+  std::ranges::sort(flows, {}, [](const Flow& flow) { return std::tuple(-flow.share, flow.from, flow.to); });
   return movement;
 }
 
