@@ -1,0 +1,2 @@
+pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core>=2.1)
+ringway_library(io PUBLIC ringway_base PkgConfig::libevent)

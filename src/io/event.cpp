@@ -1,0 +1,20 @@
+#include "io/event.h"
+
+#include "io/loop.h"
+
+namespace ringway::io {
+
+void Event::watch(Loop& loop, int fd, short interest, event_callback_fn callback, void* target) {
+  stop();
+  if (interest == 0) return;
+  event_assign(&event_, loop.base(), fd, static_cast<short>(interest | EV_PERSIST), callback, target);
+  event_add(&event_, nullptr);
+}
+
+void Event::stop() {
+  if (interest() == 0) return;
+  event_del(&event_);
+  event_.ev_events = 0;
+}
+
+}  // namespace ringway::io

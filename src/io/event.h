@@ -1,0 +1,57 @@
+// Level-triggered readiness of one descriptor.
+#pragma once
+
+#include <event2/event.h>
+#include <event2/event_struct.h>
+
+#include <functional>
+
+namespace ringway::io {
+
+class Loop;
+
+constexpr short kReadable = EV_READ;
+constexpr short kWritable = EV_WRITE;
+
+// Stop watching before the descriptor is closed.
+class Event {
+ public:
+  Event() = default;
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() { stop(); }
+
+  // Calls `(target.*Method)(ready)` for as long as one of `interest` holds. Replaces the earlier interest.
+  template <auto Method, class Target>
+  void watch(Loop& loop, int fd, short interest, Target& target) {
+    watch(
+        loop, fd, interest, [](int, short ready, void* self) { (static_cast<Target*>(self)->*Method)(ready); },
+        &target);
+  }
+  void stop();
+  short interest() const { return event_.ev_events & (kReadable | kWritable); }
+
+ private:
+  void watch(Loop& loop, int fd, short interest, event_callback_fn callback, void* target);
+
+  event event_{};
+};
+
+// The same with a function, which must not destroy its own watcher.
+class Watcher {
+ public:
+  Watcher(Loop& loop, int fd, std::function<void(short ready)> function)
+      : loop_(loop), fd_(fd), function_(std::move(function)) {}
+
+  void watch(short interest) { event_.watch<&Watcher::on_ready>(loop_, fd_, interest, *this); }
+
+ private:
+  void on_ready(short ready) { function_(ready); }
+
+  Loop& loop_;
+  int fd_;
+  std::function<void(short)> function_;
+  Event event_;
+};
+
+}  // namespace ringway::io

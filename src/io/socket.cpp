@@ -1,0 +1,149 @@
+// A socket's life: opening, events, its deadline and closing.
+#include "io/socket.h"
+
+#include <sys/socket.h>
+
+#include "io/dialer.h"
+#include "io/loop.h"
+
+namespace ringway::io {
+
+Socket::Socket(Loop& loop, SocketHandler& handler) : Timer(loop), handler_(handler) {}
+
+Socket::~Socket() { close(); }
+
+void Socket::open(Fd fd, base::Traffic* traffic) {
+  fd_ = std::move(fd);
+  traffic_ = traffic;
+  update_interest();
+}
+
+void Socket::connect(std::shared_ptr<const Target> target, base::Duration timeout, base::Traffic* traffic) {
+  traffic_ = traffic;
+  congested_ = true;
+  dialer_ = &spawn<Dialer>(*this, std::move(target), timeout);
+}
+
+void Socket::on_dialed(Fd fd, int error) {
+  dialer_ = nullptr;
+  if (error != 0) {
+    close();
+    return handler_.on_error(error);
+  }
+  fd_ = std::move(fd);
+  note_progress();
+  handler_.on_connected();
+  if (fd_) flush();
+}
+
+void Socket::take_over(Socket& other) {
+  other.event_.stop();
+  fd_ = std::move(other.fd_);
+  traffic_ = other.traffic_;
+  input_ = std::move(other.input_);
+  output_ = std::move(other.output_);
+  pipe_ = std::move(other.pipe_);
+  error_ = other.error_;
+  congested_ = other.congested_;
+  eof_ = replay_eof_ = other.eof_;
+  replay_input_ = true;
+  other.close();
+  settle_later();
+}
+
+void Socket::resume() {
+  if (!paused_) return;
+  paused_ = false;
+  if (!fd_) return;
+  note_progress();
+  replay_input_ = !input_.empty();
+  if (replay_input_ || replay_eof_) settle_later();
+  update_interest();
+}
+
+// Pausing costs nothing until input actually arrives: only then is the interest dropped.
+void Socket::on_ready(short ready) {
+  if ((ready & kWritable) != 0) flush();
+  if ((ready & kReadable) == 0 || !fd_) return;
+  if (paused_ || eof_) return update_interest();
+  read();
+}
+
+void Socket::update_interest() {
+  const auto interest = static_cast<short>((paused_ || eof_ ? 0 : kReadable) | (congested_ ? kWritable : 0));
+  if (fd_ && interest != event_.interest()) event_.watch<&Socket::on_ready>(loop(), fd_.get(), interest, *this);
+}
+
+void Socket::settle_later() {
+  if (ticket_ == 0) ticket_ = loop().enqueue(*this);
+}
+
+void Socket::settle() {
+  ticket_ = 0;
+  if (!fd_) return;
+  if (!congested_ || error_ != 0) flush();
+  if (fd_ && replay_input_ && !paused_ && !input_.empty()) deliver({});
+  if (fd_ && replay_eof_ && !paused_) {
+    replay_eof_ = false;
+    handler_.on_eof();
+  }
+  update_interest();
+}
+
+// A peer that answers and then closes on unread input makes our write fail, with its answer still there to be read.
+void Socket::fail() {
+  while (fd_ && !paused_ && !eof_ && read()) {
+  }
+  if (!fd_) return;
+  const int error = error_;
+  close();
+  handler_.on_error(error);
+}
+
+void Socket::expire_after(base::Duration delay) {
+  idle_ms_ = 0;
+  start(delay);
+}
+
+void Socket::expire_when_idle(base::Duration limit) {
+  idle_ms_ = static_cast<uint32_t>(limit.count());
+  if (fd_) note_progress();
+}
+
+void Socket::note_progress() {
+  if (idle_ms_ != 0) start(base::Duration(idle_ms_));
+}
+
+void Socket::on_timer() {
+  if (idle_ms_ != 0) {
+    if (paused_ && !congested_) return note_progress();
+    // The kernel reports room only when much is free, which a slow but steady reader may take long to bring about.
+    if (congested_) flush();
+    if (running() || !fd_) return;
+  }
+  handler_.on_timeout();
+}
+
+void Socket::close() {
+  if (dialer_ != nullptr) std::exchange(dialer_, nullptr)->abandon();
+  if (ticket_ != 0) loop().withdraw(std::exchange(ticket_, 0));
+  if (pipe_) loop().pipes().give_back(std::move(pipe_));
+  cancel();
+  event_.stop();
+  fd_.close();
+  input_.clear();
+  output_.clear();
+  error_ = 0;
+  paused_ = eof_ = replay_input_ = replay_eof_ = bulk_ = congested_ = fin_wanted_ = false;
+}
+
+void Socket::reset() {
+  if (fd_) {
+    send_now();
+    const linger at_once{1, 0};
+    setsockopt(fd_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  }
+  close();
+}
+
+}  // namespace ringway::io

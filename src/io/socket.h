@@ -1,0 +1,142 @@
+// A connected stream socket with backpressure and one deadline. It never calls its handler from within a call to it.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "base/counter.h"
+#include "io/event.h"
+#include "io/fd.h"
+#include "io/pipe.h"
+#include "io/target.h"
+#include "io/timer.h"
+
+namespace ringway::io {
+
+class Dialer;
+class Socket;
+
+// A socket to which the next `bytes` of input may go unseen.
+struct Shortcut {
+  Socket* sink = nullptr;
+  uint64_t bytes = 0;
+};
+
+class SocketHandler {
+ public:
+  virtual void on_connected() {}
+  // Returns how many bytes it used. The rest is offered again with the next input, or on `resume`.
+  virtual size_t on_data(std::string_view bytes) = 0;
+  virtual void on_eof() = 0;
+  // Everything has been written, after congestion or `shutdown`.
+  virtual void on_drained() {}
+  virtual void on_timeout() = 0;
+  // The socket is closed by now. If on_connected has not come, `connect` failed: with ETIMEDOUT if it took too long.
+  virtual void on_error(int error) = 0;
+
+  // Asked once a transfer proves large. A congested sink pauses this socket, to be resumed from its on_drained.
+  virtual Shortcut shortcut() { return {}; }
+  virtual void on_shortcut_taken(size_t /*bytes*/) {}
+
+ protected:
+  ~SocketHandler() = default;
+};
+
+class Socket final : private Timer {
+ public:
+  Socket(Loop& loop, SocketHandler& handler);
+  ~Socket();
+
+  // Three ways to open it. Bytes are counted in `traffic`, if any, until it is closed.
+  void open(Fd fd, base::Traffic* traffic);
+  // Writing and deadlines may begin at once; they take effect when it has connected.
+  void connect(std::shared_ptr<const Target> target, base::Duration timeout, base::Traffic* traffic);
+  // Moves the connection here with its unused input and unwritten output.
+  void take_over(Socket& other);
+
+  // Takes all the bytes; small writes go out together at the end of the turn. False means congested: stop until
+  // on_drained.
+  bool write(std::initializer_list<std::string_view> parts);
+  bool write(std::string_view bytes) { return write({bytes}); }
+  // For building output in place, followed by `write`.
+  base::Buffer& output() { return output_; }
+  bool flush_later() { return write({}); }
+  // Does not wait for the end of the turn.
+  void send_now();
+  bool congested() const { return congested_; }
+  bool has_output() const { return !output_.empty() || pipe_; }
+  // Whether the kernel has taken any output since `mark`.
+  bool sent_since_mark() const { return sent_; }
+  void mark() { sent_ = false; }
+
+  void pause() { paused_ = true; }
+  void resume();
+  bool paused() const { return paused_; }
+  bool at_eof() const { return eof_; }
+  // From within on_data: keeps these bytes for whoever takes the connection over before it returns.
+  void keep_input(std::string_view bytes) { input_.append(bytes); }
+
+  // on_timeout comes after this long, whatever happens.
+  void expire_after(base::Duration delay);
+  // on_timeout comes once nothing has been read or written for this long. Being paused is not the peer's fault, so
+  // that time counts only while output waits too.
+  void expire_when_idle(base::Duration limit);
+  // From now on, traffic does not postpone the deadline.
+  void fix_deadline() { idle_ms_ = 0; }
+
+  // Sends FIN after the output.
+  void shutdown();
+  // Drops what has not been written.
+  void close();
+  // Writes what can be written at once, then closes in a way that the peer sees as an error.
+  void reset();
+  bool is_open() const { return fd_ || dialer_ != nullptr; }
+  using Timer::loop;
+
+ private:
+  friend class Dialer;
+  friend class Loop;
+
+  void on_dialed(Fd fd, int error);
+  void on_ready(short ready);
+  void on_timer() override;
+  void settle();
+  void settle_later();
+  void update_interest();
+  void note_progress();
+  void fail();
+
+  bool read();
+  bool take_shortcut();
+  void deliver(std::string_view fresh);
+  void on_read_end(ssize_t result);
+
+  void send(std::initializer_list<std::string_view> parts);
+  bool send_pipe();
+  size_t note_sent(ssize_t result);
+  void flush();
+
+  SocketHandler& handler_;
+  base::Traffic* traffic_ = nullptr;
+  base::Buffer input_;
+  base::Buffer output_;
+  std::unique_ptr<Pipe> pipe_;  // output that goes before output_
+  Dialer* dialer_ = nullptr;
+  Fd fd_;
+  uint32_t ticket_ = 0;
+  uint32_t idle_ms_ = 0;
+  uint8_t error_ = 0;
+  bool paused_ : 1 = false;
+  bool eof_ : 1 = false;
+  bool replay_input_ : 1 = false;
+  bool replay_eof_ : 1 = false;
+  bool bulk_ : 1 = false;
+  bool congested_ : 1 = false;
+  bool sent_ : 1 = false;
+  bool fin_wanted_ : 1 = false;
+  Event event_;
+};
+
+}  // namespace ringway::io

@@ -1,0 +1,90 @@
+// A socket's input.
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include "io/loop.h"
+#include "io/socket.h"
+
+namespace ringway::io {
+namespace {
+
+// From here on, splicing costs less than copying.
+constexpr size_t kBulkBytes = 32 * 1024;
+
+}  // namespace
+
+// One read for each event: events are level-triggered, so nothing is lost and no read is spent on EAGAIN.
+bool Socket::read() {
+  if (bulk_ && input_.empty() && error_ == 0 && take_shortcut()) return true;
+  const std::span<char> space = loop().read_space();
+  const ssize_t result = recv(fd_.get(), space.data(), space.size(), 0);
+  if (result <= 0) {
+    on_read_end(result);
+    return false;
+  }
+  const auto count = static_cast<size_t>(result);
+  bulk_ = count >= kBulkBytes;
+  if (traffic_ != nullptr) traffic_->received.add(count);
+  deliver({space.data(), count});
+  if (fd_) note_progress();
+  return true;
+}
+
+void Socket::deliver(std::string_view fresh) {
+  replay_input_ = false;
+  // Held here, so that the handler may close the socket or hand it over while it looks at the bytes.
+  base::Buffer held = std::move(input_);
+  if (held.empty()) {
+    const size_t used = handler_.on_data(fresh);
+    if (fd_) input_.append(fresh.substr(used));
+  } else {
+    held.append(fresh);
+    held.consume(handler_.on_data(held.view()));
+    if (fd_) input_ = std::move(held);
+  }
+}
+
+void Socket::on_read_end(ssize_t result) {
+  if (result < 0 && (errno == EAGAIN || errno == EINTR)) return;
+  // A failed write has taken the error from the kernel, which then reports a clean end.
+  const int error = result < 0 ? errno : error_;
+  if (error != 0) {
+    close();
+    return handler_.on_error(error);
+  }
+  eof_ = true;
+  update_interest();
+  handler_.on_eof();
+}
+
+bool Socket::take_shortcut() {
+  const Shortcut shortcut = handler_.shortcut();
+  Socket* sink = shortcut.sink;
+  if (sink == nullptr || shortcut.bytes < kBulkBytes || !sink->fd_ || sink->congested_) return false;
+  sink->send_now();
+  if (sink->congested_) return false;
+  std::unique_ptr<Pipe> pipe = loop().pipes().borrow();
+  if (!pipe) return false;
+
+  const ssize_t result = splice(fd_.get(), nullptr, pipe->in.get(), nullptr,
+                                std::min<uint64_t>(shortcut.bytes, Pipe::kCapacity), SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
+  if (result <= 0) {
+    // The plain read that follows deals with the end of input.
+    if (result < 0 && errno != EAGAIN && errno != EINTR) error_ = static_cast<uint8_t>(errno);
+    loop().pipes().give_back(std::move(pipe));
+    return false;
+  }
+  const auto count = static_cast<size_t>(result);
+  bulk_ = count >= kBulkBytes;
+  if (traffic_ != nullptr) traffic_->received.add(count);
+  note_progress();
+  pipe->held = count;
+  sink->pipe_ = std::move(pipe);
+  if (!sink->send_pipe()) pause();
+  handler_.on_shortcut_taken(count);
+  return true;
+}
+
+}  // namespace ringway::io

@@ -1,0 +1,111 @@
+// A socket's output.
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <boost/container/static_vector.hpp>
+#include <cerrno>
+
+#include "io/loop.h"
+#include "io/socket.h"
+
+namespace ringway::io {
+namespace {
+
+// Up to here, copying bytes so as to send them with the turn's others costs less than a call of their own.
+constexpr size_t kGatherBytes = 8 * 1024;
+constexpr size_t kMostGathered = 32 * 1024;
+constexpr size_t kMostParts = 4;
+
+}  // namespace
+
+bool Socket::write(std::initializer_list<std::string_view> parts) {
+  if (error_ != 0 || !is_open()) {
+    output_.clear();
+    return false;
+  }
+  size_t size = 0;
+  for (const std::string_view part : parts) size += part.size();
+  if (!congested_ && (size > kGatherBytes || output_.size() + size > kMostGathered)) {
+    send(parts);
+  } else {
+    for (const std::string_view part : parts) output_.append(part);
+    if (!congested_) settle_later();
+  }
+  return !congested_;
+}
+
+void Socket::send_now() {
+  if (fd_ && error_ == 0 && send_pipe() && !output_.empty()) send({});
+}
+
+void Socket::shutdown() {
+  fin_wanted_ = true;
+  settle_later();
+}
+
+// Sends the waiting output and then `parts`, and keeps what the kernel did not take.
+void Socket::send(std::initializer_list<std::string_view> parts) {
+  const std::string_view waiting = output_.view();
+  size_t sent = 0;
+  if (parts.size() == 0) {
+    sent = note_sent(::send(fd_.get(), waiting.data(), waiting.size(), MSG_NOSIGNAL));
+  } else {
+    boost::container::static_vector<iovec, kMostParts + 1> vectors{{const_cast<char*>(waiting.data()), waiting.size()}};
+    for (const std::string_view part : parts) vectors.push_back({const_cast<char*>(part.data()), part.size()});
+    const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
+    sent = note_sent(sendmsg(fd_.get(), &message, MSG_NOSIGNAL));
+  }
+
+  output_.consume(sent);
+  sent -= std::min(sent, waiting.size());
+  for (const std::string_view part : parts) {
+    const size_t gone = std::min(sent, part.size());
+    output_.append(part.substr(gone));
+    sent -= gone;
+  }
+  if (!output_.empty()) {
+    congested_ = true;
+    update_interest();
+  }
+}
+
+// True when no pipe is left.
+bool Socket::send_pipe() {
+  if (!pipe_) return true;
+  pipe_->held -=
+      note_sent(splice(pipe_->out.get(), nullptr, fd_.get(), nullptr, pipe_->held, SPLICE_F_NONBLOCK | SPLICE_F_MOVE));
+  if (pipe_->held == 0) {
+    loop().pipes().give_back(std::move(pipe_));
+    return true;
+  }
+  congested_ = true;
+  update_interest();
+  return false;
+}
+
+size_t Socket::note_sent(ssize_t result) {
+  if (result > 0) {
+    sent_ = true;
+    if (traffic_ != nullptr) traffic_->sent.add(static_cast<size_t>(result));
+    note_progress();
+    return static_cast<size_t>(result);
+  }
+  if (result < 0 && errno != EAGAIN && errno != EINTR) {
+    error_ = static_cast<uint8_t>(errno);
+    settle_later();
+  }
+  return 0;
+}
+
+void Socket::flush() {
+  const bool awaited = congested_ || fin_wanted_;
+  send_now();
+  if (error_ != 0) return fail();
+  if (has_output() || !awaited) return;
+  if (fin_wanted_) ::shutdown(fd_.get(), SHUT_WR);
+  congested_ = fin_wanted_ = false;
+  update_interest();
+  handler_.on_drained();
+}
+
+}  // namespace ringway::io
