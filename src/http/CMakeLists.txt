@@ -1,0 +1,1 @@
+ringway_library(http PUBLIC ringway_base)

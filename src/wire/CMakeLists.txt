@@ -1,0 +1,1 @@
+ringway_library(wire PUBLIC ringway_io ringway_http ringway_config)

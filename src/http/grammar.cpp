@@ -1,0 +1,43 @@
+#include "http/grammar.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <bit>
+
+#include "base/ip.h"
+
+namespace ringway::http {
+
+const char* find_control(const char* from, const char* end) {
+#ifdef __SSE2__
+  for (; end - from >= 16; from += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+    const __m128i low = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(0x1F)), bytes);
+    const __m128i low_but_tab = _mm_andnot_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\t')), low);
+    const int found = _mm_movemask_epi8(_mm_or_si128(low_but_tab, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(0x7F))));
+    if (found != 0) return from + std::countr_zero(static_cast<unsigned>(found));
+  }
+#endif
+  return std::find_if(from, end, [](unsigned char c) { return (c < 0x20 && c != '\t') || c == 0x7F; });
+}
+
+bool is_valid_authority(std::string_view text) {
+  // No comma: servers read X-Forwarded-Host as a list.
+  static constexpr CharSet kHostChars("-._~%!$&'()*+;=");
+  size_t host_size = 0;
+  if (text.starts_with('[')) {
+    const size_t bracket = text.find(']');
+    if (bracket == std::string_view::npos) return false;
+    const std::string_view literal = text.substr(1, bracket - 1);
+    if (literal.find(':') == std::string_view::npos || !base::Ip::parse(literal)) return false;
+    host_size = bracket + 1;
+  } else {
+    while (host_size < text.size() && kHostChars.has(text[host_size])) ++host_size;
+  }
+  const std::string_view port = text.substr(host_size);
+  return host_size > 0 && (port.empty() || (port[0] == ':' && std::ranges::all_of(port.substr(1), base::is_digit)));
+}
+
+}  // namespace ringway::http

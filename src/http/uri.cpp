@@ -1,0 +1,46 @@
+#include "http/uri.h"
+
+#include "base/text.h"
+
+namespace ringway::http {
+namespace {
+
+// Removes and returns the byte that the front of `text` stands for. A broken escape stands for itself.
+char take_decoded(std::string_view& text) {
+  if (text[0] == '%' && text.size() >= 3) {
+    if (const auto byte = base::parse_integer<unsigned char>(text.substr(1, 2), 16)) {
+      text.remove_prefix(3);
+      return static_cast<char>(*byte);
+    }
+  }
+  const char plain = text[0];
+  text.remove_prefix(1);
+  return plain;
+}
+
+void append_form_decoded(std::string_view text, std::string& out) {
+  while (!text.empty()) {
+    const bool is_space = text[0] == '+';
+    const char byte = take_decoded(text);
+    out += is_space ? ' ' : byte;
+  }
+}
+
+}  // namespace
+
+bool append_query_value(std::string_view query, std::string_view name, std::string& out) {
+  const size_t start = out.size();
+  while (!query.empty()) {
+    std::string_view value = base::take_until(query, '&');
+    append_form_decoded(base::take_until(value, '='), out);
+    const bool wanted = std::string_view(out).substr(start) == name;
+    out.resize(start);
+    if (wanted && !value.empty()) {
+      append_form_decoded(value, out);
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace ringway::http

@@ -1,0 +1,261 @@
+#include "wire/http1_server.h"
+
+#include "http/parser.h"
+#include "io/loop.h"
+#include "wire/http1_body.h"
+#include "wire/reply.h"
+
+namespace ringway::wire {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A request may be on its way when an idle connection is told to drain; closing at once would fail it.
+constexpr base::Duration kLastCall = 500ms;
+// How long a closing connection reads on, so that input does not draw a reset that destroys the response.
+constexpr base::Duration kLinger = 5s;
+
+// Shared by all of a thread's connections, since a request lives only while its event is raised.
+http::Request& scratch_request() {
+  thread_local http::Request request;
+  return request;
+}
+
+}  // namespace
+
+void Http1Server::open(io::Fd fd, base::Traffic* traffic) {
+  socket_.open(std::move(fd), traffic);
+  await_request();
+}
+
+void Http1Server::drain() {
+  draining_ = true;
+  if (input_ == Input::head && scanned_ == 0 && !closed_) await_request();
+}
+
+void Http1Server::abort() {
+  if (output_ == Output::until_close) socket_.reset();
+  on_error(0);
+}
+
+size_t Http1Server::on_data(std::string_view bytes) {
+  std::string_view rest = bytes;
+  while (!rest.empty() && !closed_) {
+    size_t used = 0;
+    if (input_ == Input::discard) {
+      used = rest.size();
+    } else if (input_ == Input::body) {
+      used = read_body(rest);
+    } else if (input_ == Input::head && !socket_.congested()) {
+      used = read_head(rest);
+    } else {
+      // A pipelined request waits until the response before it is out.
+      socket_.pause();
+    }
+    if (used == 0) break;
+    rest.remove_prefix(used);
+  }
+  return bytes.size() - rest.size();
+}
+
+size_t Http1Server::read_head(std::string_view bytes) {
+  const config::Listener& settings = owner_.settings();
+  if (bytes.starts_with("\r\n") || bytes.starts_with('\n')) {
+    // Blank lines must not keep a connection open for ever.
+    socket_.fix_deadline();
+    scanned_ = 0;
+    return bytes[0] == '\r' ? 2 : 1;
+  }
+  http::Request& request = scratch_request();
+  const http::Parsed parsed = http::worth_parsing(bytes, scanned_, settings.limits)
+                                  ? http::parse_request(bytes, settings.limits, request)
+                                  : http::Parsed{};
+  if (parsed.refusal != 0) {
+    is_head_ = bytes.starts_with("HEAD ");
+    refuse(parsed.refusal);
+    return bytes.size();
+  }
+  if (parsed.size == 0) {
+    // Half a blank line is not yet a request.
+    if (bytes == "\r") {
+      socket_.fix_deadline();
+      return 0;
+    }
+    if (scanned_ == 0) socket_.expire_after(settings.timeouts.request_head);
+    scanned_ = static_cast<uint32_t>(bytes.size());
+    return 0;
+  }
+
+  scanned_ = 0;
+  head_.append(bytes.substr(0, parsed.size));
+  body_ = parsed.body;
+  input_ = request.body == http::Body::none ? Input::complete : Input::body;
+  output_ = Output::awaited;
+  version_ = request.version;
+  is_head_ = request.is_head();
+  persistent_ = parsed.persistent;
+  socket_.expire_when_idle(settings.timeouts.stall);
+  owner_.on_request(*this, request);
+  return parsed.size;
+}
+
+http::Request& Http1Server::request() {
+  // It was within the limits when it came, and a reload may have lowered them since.
+  http::parse_request(head_.view(), {UINT32_MAX, UINT32_MAX}, scratch_request());
+  return scratch_request();
+}
+
+size_t Http1Server::read_body(std::string_view bytes) {
+  http::Fields& trailers = scratch_trailers();
+  const http::BodyReader::Step step = body_.next(bytes, trailers);
+  if (step.failed) {
+    fail_request(400);
+    return bytes.size();
+  }
+  if (body_.done()) input_ = Input::complete;
+  if (!step.data.empty()) events_->on_request_body(step.data);
+  if (body_.done()) end_request(trailers);
+  return step.used;
+}
+
+io::Shortcut Http1Server::shortcut() {
+  if (input_ != Input::body) return {};
+  return {events_->request_body_sink(), body_.data_ahead()};
+}
+
+void Http1Server::on_shortcut_taken(size_t bytes) {
+  body_.skip(bytes);
+  if (body_.done()) end_request({});
+}
+
+void Http1Server::end_request(const http::Fields& trailers) {
+  if (events_ == nullptr) return;
+  input_ = Input::complete;
+  events_->on_request_end(trailers);
+}
+
+void Http1Server::fail_request(int status) {
+  input_ = Input::broken;
+  events_->on_client_failure(status);
+}
+
+void Http1Server::refuse(int status) {
+  input_ = Input::broken;
+  owner_.on_refused(status);
+  reply(*this, status);
+  finish();
+}
+
+void Http1Server::resume() {
+  if (input_ == Input::body || input_ == Input::complete) socket_.resume();
+}
+
+bool Http1Server::send_response(const http::Response& response) {
+  const bool old_client = version_ == http::Version::http10;
+  if (response.is_interim()) {
+    if (!old_client) http::write_response(response, false, {}, socket_.output());
+    return socket_.flush_later();
+  }
+
+  head_.clear();
+  if (response.body == http::Body::none) {
+    output_ = Output::complete;
+  } else if (is_head_) {
+    output_ = Output::omitted;
+  } else if (response.body == http::Body::sized) {
+    output_ = Output::raw;
+  } else {
+    output_ = old_client ? Output::until_close : Output::chunked;
+  }
+  // After a refusal, nobody knows whether the client will send the rest of its body.
+  const bool cut_short = input_ == Input::broken || (input_ == Input::body && response.status >= 300);
+  if (draining_ || cut_short || output_ == Output::until_close) persistent_ = false;
+  const std::string_view connection = !persistent_ ? "close" : old_client ? "keep-alive" : "";
+  http::write_response(response, output_ == Output::chunked, connection, socket_.output());
+  return socket_.flush_later();
+}
+
+bool Http1Server::send_body(std::string_view bytes) {
+  return output_ == Output::omitted || write_body(socket_, output_ == Output::chunked, bytes);
+}
+
+void Http1Server::send_end(const http::Fields& trailers) {
+  if (output_ == Output::chunked) write_last_chunk(socket_, trailers);
+  output_ = Output::complete;
+}
+
+io::Socket* Http1Server::body_socket() {
+  return output_ == Output::raw || output_ == Output::until_close ? &socket_ : nullptr;
+}
+
+void Http1Server::finish() {
+  events_ = nullptr;
+  head_.clear();
+  // With no length and no chunks, only a reset tells the client that the body is cut short.
+  if (output_ == Output::until_close) socket_.reset();
+  if (!socket_.is_open()) return close();
+  if (!persistent_ || input_ != Input::complete || output_ != Output::complete || socket_.at_eof()) {
+    return close_in_stages();
+  }
+  input_ = Input::head;
+  output_ = Output::none;
+  is_head_ = false;
+  await_request();
+}
+
+void Http1Server::await_request() {
+  if (socket_.congested()) return;
+  socket_.expire_when_idle(draining_ ? kLastCall : owner_.settings().timeouts.idle);
+  socket_.resume();
+}
+
+void Http1Server::close_in_stages() {
+  input_ = Input::discard;
+  output_ = Output::none;
+  socket_.expire_when_idle(owner_.settings().timeouts.stall);
+  socket_.resume();
+  socket_.shutdown();
+}
+
+void Http1Server::on_drained() {
+  if (events_ != nullptr) return events_->on_client_drained();
+  if (input_ == Input::head) {
+    if (scanned_ == 0) await_request();
+  } else if (input_ == Input::discard) {
+    socket_.at_eof() ? close() : socket_.expire_after(kLinger);
+  }
+}
+
+void Http1Server::on_eof() {
+  if (input_ == Input::body) return fail_request(400);
+  // A client that only stopped sending still gets its response.
+  if (input_ == Input::complete) return;
+  socket_.has_output() ? close_in_stages() : close();
+}
+
+void Http1Server::on_timeout() {
+  if (socket_.congested()) {
+    socket_.reset();
+    return on_error(0);
+  }
+  switch (input_) {
+    case Input::body: return fail_request(408);
+    // It is the backend's turn, and its own deadlines apply.
+    case Input::complete: return socket_.expire_when_idle(owner_.settings().timeouts.stall);
+    default: return input_ == Input::head && scanned_ != 0 ? refuse(408) : close();
+  }
+}
+
+void Http1Server::on_error(int /*error*/) {
+  socket_.close();
+  events_ != nullptr ? fail_request(0) : close();
+}
+
+void Http1Server::close() {
+  if (closed_) return;
+  closed_ = true;
+  socket_.close();
+  owner_.on_closed();
+}
+
+}  // namespace ringway::wire
