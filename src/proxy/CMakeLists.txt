@@ -1,0 +1,1 @@
+ringway_library(proxy PUBLIC ringway_route ringway_wire)

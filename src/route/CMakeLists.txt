@@ -1,0 +1,1 @@
+ringway_library(route PUBLIC ringway_config ringway_http ringway_ring ringway_io)

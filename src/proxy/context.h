@@ -1,0 +1,34 @@
+// What all the work on one worker shares.
+#pragma once
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <functional>
+#include <random>
+#include <string>
+
+#include "io/loop.h"
+#include "proxy/worker.h"
+#include "route/forwarding.h"
+
+namespace ringway::proxy {
+
+struct Context {
+  Context(unsigned worker, OnSuspect suspect) : index(worker), on_suspect(std::move(suspect)) {}
+
+  const unsigned index;
+  const OnSuspect on_suspect;
+  std::function<void()> on_listener_gone;
+  std::mt19937_64 random{std::random_device{}()};
+  route::Forwarder forwarder;
+  std::string key_storage;
+  io::Loop loop;
+};
+
+// Counted without atomics, since these objects never leave their worker.
+template <class Object>
+using Counted = boost::intrusive_ref_counter<Object, boost::thread_unsafe_counter>;
+template <class Object>
+using Ref = boost::intrusive_ptr<Object>;
+
+}  // namespace ringway::proxy

@@ -1,0 +1,62 @@
+// One HTTP request on its way to a backend, and the response on its way back.
+#pragma once
+
+#include "base/stock.h"
+#include "proxy/dispatch.h"
+#include "proxy/http_session.h"
+#include "proxy/replay.h"
+
+namespace ringway::proxy {
+
+class Exchange final : public io::Disposable,
+                       public base::Stocked,
+                       private Dispatch,
+                       private wire::ClientEvents,
+                       private wire::BackendEvents {
+ public:
+  Exchange(HttpSession& session, wire::ClientStream& client) : session_(session), client_(client) {}
+
+  void start(http::Request& request);
+
+ private:
+  void on_request_body(std::string_view bytes) override;
+  void on_request_end(const http::Fields& trailers) override;
+  void on_client_drained() override { server_->resume(); }
+  void on_client_failure(int status) override;
+  io::Socket* request_body_sink() override;
+
+  void on_backend_connected() override { note_connected(); }
+  void on_response(http::Response& response) override;
+  void on_response_body(std::string_view bytes) override;
+  void on_response_end(const http::Fields& trailers) override;
+  void on_backend_drained() override { client_.resume(); }
+  void on_backend_failure(base::Failure failure) override;
+  io::Socket* response_body_sink() override { return client_.body_socket(); }
+
+  void cut() override { on_backend_failure({base::Cause::removed}); }
+
+  route::Forwarder::Result prepare(http::Request& request);
+  void send(http::Request& request);
+  void send_again();
+  wire::Http1Client& connection();
+  void count_response(int status);
+  void end_response();
+  void release_connection();
+  void fail(int status);
+  void finish();
+  Context& context() const { return session_.listener().context(); }
+
+  HttpSession& session_;
+  wire::ClientStream& client_;
+  wire::BackendStream* server_ = nullptr;
+  Replay replay_;
+  base::Time sent_at_;
+  uint32_t generation_ = 0;
+  int status_ = 0;  // of the final response, once it has begun
+  bool idempotent_ = false;
+  bool private_connection_ = false;
+  bool request_complete_ = false;
+  bool response_complete_ = false;
+};
+
+}  // namespace ringway::proxy

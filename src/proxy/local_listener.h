@@ -1,0 +1,62 @@
+// One worker's side of a listener, and the client connections that it accepted.
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+
+#include "proxy/local_pool.h"
+
+namespace ringway::proxy {
+
+class LocalListener;
+
+// A client's connection. It keeps its listener alive.
+class Session : public io::Disposable, public boost::intrusive::list_base_hook<AutoUnlink> {
+ public:
+  // Ends at the next point at which no work is lost. It must not end before it returns.
+  virtual void drain() {}
+  // Ends now.
+  virtual void abort() = 0;
+
+  LocalListener& listener() const { return *listener_; }
+
+ protected:
+  explicit Session(LocalListener& listener);
+  ~Session() override;
+  // Leaves the listener, and is deleted at the end of the turn.
+  void end();
+
+ private:
+  Ref<LocalListener> listener_;
+};
+
+class LocalListener final : public Counted<LocalListener>,
+                            public boost::intrusive::list_base_hook<AutoUnlink>,
+                            private io::Timer {
+ public:
+  LocalListener(Context& context, const route::Listener& listener);
+  ~LocalListener();
+
+  void update(const route::Listener& listener, LocalPool& pool);
+  // Drains its sessions, and aborts those that are left after `grace`.
+  void retire(base::Duration grace);
+  void abort_sessions();
+
+  Context& context() const { return context_; }
+  const route::ListenerState* state() const { return listener_.state.get(); }
+  const config::Listener& settings() const { return *listener_.config; }
+  route::ListenerCounters& counters() const { return counters_; }
+  LocalPool& pool() const { return *pool_; }
+
+ private:
+  friend class Session;
+  void on_timer() override { abort_sessions(); }
+
+  Context& context_;
+  route::Listener listener_;
+  route::ListenerCounters& counters_;
+  Ref<LocalPool> pool_;
+  base::Time grace_ends_ = base::Time::max();
+  boost::intrusive::list<Session, boost::intrusive::constant_time_size<false>> sessions_;
+};
+
+}  // namespace ringway::proxy

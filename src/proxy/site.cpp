@@ -1,0 +1,88 @@
+#include "proxy/site.h"
+
+#include "proxy/http_session.h"
+#include "proxy/tunnel.h"
+
+namespace ringway::proxy {
+
+Site::Door::Door(Context& context, std::shared_ptr<const io::ListenSockets> sockets)
+    : sockets_(std::move(sockets)),
+      acceptor_(context.loop, sockets_->fd(context.index), std::bind_front(&Door::admit, this)) {}
+
+void Site::Door::admit(io::Fd fd, const std::optional<base::Ip>& peer) {
+  listener_->counters().connections.add();
+  if (listener_->settings().protocol == config::Protocol::tcp) {
+    io::spawn<Tunnel>(*listener_).open(std::move(fd), peer);
+  } else {
+    io::spawn<HttpSession>(*listener_, peer).open(std::move(fd));
+  }
+}
+
+Site::Site(unsigned index, OnSuspect on_suspect) : context_(index, std::move(on_suspect)) {
+  context_.on_listener_gone = [this] { report_if_stopped(); };
+}
+
+void Site::run() { context_.loop.run(); }
+
+void Site::apply(const route::Snapshot& snapshot, const Sockets& sockets) {
+  apply_pools(snapshot);
+  if (!stopping_) apply_listeners(snapshot, sockets);
+}
+
+void Site::apply_pools(const route::Snapshot& snapshot) {
+  auto before = std::exchange(pools_, {});
+  for (const auto& pool : snapshot.pools) {
+    if (auto kept = before.extract(pool->state.get())) {
+      kept.mapped()->update(pool, snapshot.grace);
+      pools_.insert(std::move(kept));
+    } else {
+      pools_.emplace(pool->state.get(), new LocalPool(context_, pool));
+    }
+  }
+  for (const auto& [state, pool] : before) pool->retire(snapshot.grace);
+}
+
+void Site::apply_listeners(const route::Snapshot& snapshot, const Sockets& sockets) {
+  auto listeners_before = std::exchange(listeners_, {});
+  auto doors_before = std::exchange(doors_, {});
+  for (size_t i = 0; i < snapshot.listeners.size(); ++i) {
+    const route::Listener& listener = snapshot.listeners[i];
+    listeners_.insert(listeners_before.extract(listener.state.get()));
+    Ref<LocalListener>& local = listeners_[listener.state.get()];
+    if (!local) {
+      local = new LocalListener(context_, listener);
+      all_listeners_.push_back(*local);
+    }
+    local->update(listener, *pools_.at(snapshot.pools[listener.pool]->state.get()));
+
+    doors_.insert(doors_before.extract(sockets[i].get()));
+    doors_.try_emplace(sockets[i].get(), context_, sockets[i]).first->second.lead_to(*local);
+  }
+  for (auto& [key, door] : doors_before) door.admit_queued();
+  for (const auto& [state, listener] : listeners_before) listener->retire(snapshot.grace);
+}
+
+void Site::stop(base::Duration limit, std::function<void()> done) {
+  stopping_ = true;
+  for (auto& [key, door] : doors_) door.admit_queued();
+  doors_.clear();
+  for (LocalListener& listener : all_listeners_) listener.retire(limit);
+  listeners_.clear();
+  on_stopped_ = std::move(done);
+  report_if_stopped();
+}
+
+void Site::report_if_stopped() {
+  if (on_stopped_ && all_listeners_.empty()) std::exchange(on_stopped_, nullptr)();
+}
+
+void Site::shut_down() {
+  on_stopped_ = nullptr;
+  doors_.clear();
+  for (LocalListener& listener : all_listeners_) listener.abort_sessions();
+  listeners_.clear();
+  pools_.clear();
+  context_.loop.stop();
+}
+
+}  // namespace ringway::proxy

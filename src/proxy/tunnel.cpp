@@ -1,0 +1,86 @@
+#include "proxy/tunnel.h"
+
+namespace ringway::proxy {
+
+Tunnel::Tunnel(LocalListener& listener)
+    : Session(listener), client_(*this, listener.context().loop), server_(*this, listener.context().loop) {}
+
+void Tunnel::open(io::Fd fd, const std::optional<base::Ip>& peer) {
+  // Nothing is read until a backend has accepted, so a retry has nothing to replay.
+  client_.socket.pause();
+  client_.socket.open(std::move(fd), &listener().counters().traffic);
+  if (begin(listener().pool(), {peer})) return abort();
+  dial();
+}
+
+void Tunnel::adopt(Dispatch& exchange, wire::Stream& client, wire::Stream& backend) {
+  take_over(exchange);
+  client.hand_over(client_.socket);
+  backend.hand_over(server_.socket);
+  relay();
+}
+
+void Tunnel::dial() {
+  server_.socket.connect(backend().target(), pool().settings().timeouts.connect, &backend().counters().traffic);
+}
+
+void Tunnel::relay() {
+  relaying_ = true;
+  for (End* end : {&client_, &server_}) end->socket.expire_when_idle(listener().settings().timeouts.tunnel);
+}
+
+void Tunnel::on_backend_error(int error) {
+  const bool again = relaying_ ? retry({base::Cause::closed, true}, Repeat::never)
+                               : retry({base::connect_cause(error)}, Repeat::if_unsent);
+  again ? dial() : abort();
+}
+
+void Tunnel::close_if_finished() {
+  if (client_.finished() && server_.finished()) close();
+}
+
+void Tunnel::abort() {
+  client_.socket.reset();
+  server_.socket.reset();
+  close();
+}
+
+void Tunnel::close() {
+  for (End* end : {&client_, &server_}) {
+    // A clean close would pass off a stream with bytes missing as whole.
+    end->socket.send_now();
+    end->socket.has_output() ? end->socket.reset() : end->socket.close();
+  }
+  leave_backend();
+  end();
+}
+
+void Tunnel::End::on_connected() {
+  tunnel_.note_connected();
+  tunnel_.note_served();
+  tunnel_.relay();
+}
+
+size_t Tunnel::End::on_data(std::string_view bytes) {
+  if (!other().socket.write(bytes)) socket.pause();
+  return bytes.size();
+}
+
+void Tunnel::End::on_eof() {
+  ended_ = true;
+  other().socket.shutdown();
+  tunnel_.close_if_finished();
+}
+
+void Tunnel::End::on_drained() {
+  other().socket.resume();
+  tunnel_.close_if_finished();
+}
+
+void Tunnel::End::on_timeout() { tunnel_.close(); }
+
+void Tunnel::End::on_error(int error) { this == &tunnel_.server_ ? tunnel_.on_backend_error(error) : tunnel_.abort(); }
+
+io::Shortcut Tunnel::End::shortcut() { return {&other().socket, UINT64_MAX}; }
+
+}  // namespace ringway::proxy

@@ -1,0 +1,96 @@
+#include "route/forwarding.h"
+
+#include "http/grammar.h"
+#include "route/client.h"
+
+namespace ringway::route {
+namespace {
+
+using http::Name;
+
+constexpr unsigned kMostPasses = 10;
+constexpr http::NameSet kClientClaims = http::set_of(Name::forwarded, Name::x_forwarded_for, Name::x_forwarded_host,
+                                                     Name::x_forwarded_proto, Name::x_forwarded_other, Name::x_real_ip);
+
+bool is_looping(const http::Fields& fields) {
+  if (!fields.has(Name::via)) return false;
+  unsigned passes = 0;
+  for (const http::Field& field : fields) {
+    if (field.id != Name::via) continue;
+    http::for_each_element(field.value, [&](std::string_view hop) { passes += hop.ends_with(" ringway") ? 1 : 0; });
+  }
+  return passes >= kMostPasses;
+}
+
+// Moves a list's lines into `out`, ready for one more element. Many servers read only one line.
+void take_list(http::Fields& fields, Name id, std::string& out) {
+  out.clear();
+  if (!fields.has(id)) return;
+  for (const http::Field& field : fields) {
+    if (field.id == id && !field.value.empty()) out.append(field.value).append(", ");
+  }
+  fields.remove(http::set_of(id));
+}
+
+}  // namespace
+
+Forwarder::Result Forwarder::prepare(http::Request& request, const config::Listener& listener,
+                                     const std::optional<base::Ip>& peer) {
+  if (const int answer = count_hop(request)) return {answer};
+
+  http::Fields& fields = request.fields;
+  std::optional<base::Ip> client = peer;
+  if (is_trusted(listener.trusted_proxies, peer)) {
+    client = find_client(listener.trusted_proxies, peer, fields);
+    fields.remove(http::set_of(Name::x_real_ip));
+  } else {
+    fields.remove(kClientClaims);
+  }
+
+  name_peer(request, peer);
+  if (client) fields.add(Name::x_real_ip, "X-Real-IP", client == peer ? peer_ : client->format(client_storage_));
+  if (!fields.has(Name::x_forwarded_proto)) fields.add(Name::x_forwarded_proto, "X-Forwarded-Proto", "http");
+  if (!fields.has(Name::x_forwarded_host) && !request.authority.empty()) {
+    fields.add(Name::x_forwarded_host, "X-Forwarded-Host", request.authority);
+  }
+  return {0, client};
+}
+
+int Forwarder::count_hop(http::Request& request) {
+  if (is_looping(request.fields)) return 508;
+  http::Field* limit = request.fields.find(Name::max_forwards);
+  if (limit != nullptr && (request.method == "OPTIONS" || request.method == "TRACE")) {
+    if (const auto hops = base::parse_integer<uint64_t>(limit->value)) {
+      // Echoing a TRACE would show scripts the cookies that are hidden from them.
+      if (*hops == 0) return request.method == "OPTIONS" ? 200 : 405;
+      limit->value = max_forwards_ = std::to_string(*hops - 1);
+    }
+  }
+  request.fields.add(Name::via, "Via", request.version == http::Version::http10 ? "1.0 ringway" : "1.1 ringway");
+  return 0;
+}
+
+void Forwarder::name_peer(http::Request& request, const std::optional<base::Ip>& peer) {
+  peer_ = peer ? peer->format(peer_storage_) : "unknown";
+
+  if (peer) {
+    take_list(request.fields, Name::x_forwarded_for, forwarded_for_);
+    request.fields.add(Name::x_forwarded_for, "X-Forwarded-For", forwarded_for_.append(peer_));
+  }
+
+  take_list(request.fields, Name::forwarded, forwarded_);
+  if (peer && !peer->is_v4()) {
+    forwarded_.append("for=\"[").append(peer_).append("]\"");
+  } else {
+    forwarded_.append("for=").append(peer_);
+  }
+  // A valid authority holds no quote or backslash.
+  if (!http::kTokenChars.has_all(request.authority)) {
+    forwarded_.append(";host=\"").append(request.authority).append("\"");
+  } else if (!request.authority.empty()) {
+    forwarded_.append(";host=").append(request.authority);
+  }
+  request.fields.add(Name::forwarded, "Forwarded", forwarded_.append(";proto=http"));
+}
+
+}  // namespace ringway::route

@@ -1,0 +1,35 @@
+// What a request gains and loses by passing through the proxy.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/ip.h"
+#include "config/config.h"
+#include "http/message.h"
+
+namespace ringway::route {
+
+// Holds the text of the fields that it adds, until it is used again.
+class Forwarder {
+ public:
+  struct Result {
+    int answer = 0;  // if not 0, the request ends here with this status
+    std::optional<base::Ip> client;
+  };
+
+  Result prepare(http::Request& request, const config::Listener& listener, const std::optional<base::Ip>& peer);
+
+ private:
+  int count_hop(http::Request& request);
+  void name_peer(http::Request& request, const std::optional<base::Ip>& peer);
+
+  std::string max_forwards_;
+  std::string forwarded_;
+  std::string forwarded_for_;
+  base::Ip::Text peer_storage_{};
+  base::Ip::Text client_storage_{};
+  std::string_view peer_;
+};
+
+}  // namespace ringway::route

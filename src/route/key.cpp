@@ -1,0 +1,67 @@
+#include "route/key.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "http/cookies.h"
+#include "http/uri.h"
+
+namespace ringway::route {
+namespace {
+
+using Kind = config::KeyPart::Kind;
+
+std::string_view find_header(const http::Request& request, std::string_view name) {
+  if (name == "host") return request.authority;
+  for (const http::Field& field : request.fields) {
+    if (!field.value.empty() && base::equals_ignore_case(field.name, name)) return field.value;
+  }
+  return {};
+}
+
+void append_request_part(const config::KeyPart& part, const http::Request& request, std::string& out) {
+  switch (part.kind) {
+    case Kind::cookie: out += http::find_cookie(request.fields, part.name); break;
+    case Kind::header: out += find_header(request, part.name); break;
+    case Kind::query: http::append_query_value(request.query(), part.name, out); break;
+    case Kind::path: out += request.path(); break;
+    case Kind::uri: out += request.target; break;
+    case Kind::host: std::ranges::transform(request.host(), std::back_inserter(out), base::to_lower); break;
+    case Kind::client_ip:
+    case Kind::random: break;
+  }
+}
+
+void append_client(const base::Ip& client, const config::ClientPrefix& prefix, bool as_text, std::string& out) {
+  const base::Ip network = client.masked(client.is_v4() ? prefix.ipv4 : prefix.ipv6);
+  base::Ip::Text text;
+  out += as_text ? network.format(text) : network.bytes();
+}
+
+// False if one of its parts is absent.
+bool read_source(const config::KeySource& source, const config::Pool& pool, const Traffic& traffic, std::string& out) {
+  out.clear();
+  for (const config::KeyPart& part : source) {
+    const size_t before = out.size();
+    if (part.kind == Kind::client_ip) {
+      // Joined with other parts it is text, so that the whole key can be typed.
+      if (traffic.client) append_client(*traffic.client, pool.client_prefix, source.size() > 1, out);
+    } else if (traffic.request != nullptr) {
+      append_request_part(part, *traffic.request, out);
+    }
+    if (out.size() == before) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage) {
+  for (const config::KeySource& source : pool.key) {
+    if (source.front().kind == Kind::random) return {Key::Kind::random};
+    if (read_source(source, pool, traffic, storage)) return {Key::Kind::found, storage};
+  }
+  return {};
+}
+
+}  // namespace ringway::route

@@ -1,0 +1,28 @@
+// Taking a pool's key from traffic. The bytes that are hashed here are part of the stored placement format.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/ip.h"
+#include "config/config.h"
+#include "http/message.h"
+
+namespace ringway::route {
+
+struct Traffic {
+  std::optional<base::Ip> client;
+  const http::Request* request = nullptr;  // null for TCP
+};
+
+struct Key {
+  enum class Kind : uint8_t { found, random, absent };
+
+  Kind kind = Kind::absent;
+  std::string_view bytes;
+};
+
+// The first of the pool's sources that is present. The bytes lie in `storage`.
+Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage);
+
+}  // namespace ringway::route

@@ -1,0 +1,78 @@
+// What workers record about a listener, pool or backend. It outlives snapshots, so counters carry over a reload.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <string_view>
+
+#include "base/counter.h"
+#include "base/failure.h"
+
+namespace ringway::route {
+
+// Why a key was served away from its configured owner.
+enum class Remap : uint8_t { down, retry };
+constexpr auto kRemapLabels = std::to_array<std::string_view>({"down", "retry"});
+
+// Responses by the first digit of their status, from 1xx. Statuses above 599 count as 5xx.
+using StatusCounters = std::array<base::Counter, 5>;
+inline void count_status(StatusCounters& counters, int status) { counters[std::min(status / 100, 5) - 1].add(); }
+
+// Indexed by base::Cause.
+using CauseCounters = std::array<base::Counter, base::kConsequences.size()>;
+
+// The upper bounds of the response time histogram.
+constexpr auto kResponseMicroseconds = std::to_array<uint64_t>(
+    {1'000, 5'000, 10'000, 25'000, 50'000, 100'000, 250'000, 500'000, 1'000'000, 2'500'000, 10'000'000});
+
+struct BackendCounters {
+  base::Counter active;
+  base::Traffic traffic;
+  StatusCounters responses;
+  // From sending the request to its response's head. Buckets are not cumulative; the last has no bound.
+  base::Counter response_microseconds;
+  std::array<base::Counter, kResponseMicroseconds.size() + 1> response_buckets;
+  base::Counter connections;
+  CauseCounters errors;                                     // the causes that blame a backend
+  std::array<base::Counter, kRemapLabels.size()> remapped;  // its keys that others served
+};
+
+// Failures with no success between them, across all workers.
+class Streak {
+ public:
+  // True just once, on reaching `limit`, until the streak ends.
+  bool extend(unsigned limit) { return length_.fetch_add(1, std::memory_order_relaxed) + 1 == limit && limit != 0; }
+  // Reads first, so that a healthy backend's cache line stays shared.
+  void end() {
+    if (length_.load(std::memory_order_relaxed) != 0) length_.store(0, std::memory_order_relaxed);
+  }
+
+ private:
+  std::atomic<unsigned> length_{0};
+};
+
+struct BackendState {
+  explicit BackendState(unsigned workers) : counters(workers) {}
+
+  base::PerWorker<BackendCounters> counters;
+  Streak connect_errors;
+  Streak timeouts;
+};
+
+struct PoolCounters {
+  base::Counter keyless;  // placed at random because no key source was present
+  base::Counter retries;
+  CauseCounters errors;  // work that failed for a cause that blames no backend
+};
+
+struct ListenerCounters {
+  base::Traffic traffic;
+  StatusCounters responses;  // as sent to clients, the proxy's own included
+  base::Counter connections;
+  base::Counter active;
+};
+
+using PoolState = base::PerWorker<PoolCounters>;
+using ListenerState = base::PerWorker<ListenerCounters>;
+
+}  // namespace ringway::route
