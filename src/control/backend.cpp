@@ -1,0 +1,122 @@
+// Feeding a backend's health with lookups, checks and time.
+#include "control/backend.h"
+
+#include "base/log.h"
+
+namespace ringway::control {
+
+using Status = Health::Status;
+
+Backend::Backend(Surroundings& surroundings, std::shared_ptr<const config::Pool> pool, const config::Backend& config,
+                 std::shared_ptr<route::BackendState> state)
+    : pool_(std::move(pool)),
+      address_(config.address),
+      routing_{config.name, authority_of(address_), nullptr, std::move(state)},
+      health_(*pool_),
+      checker_(surroundings.loop, surroundings.checks, [this](const CheckResult& result) { on_check(result); }),
+      deadline_(surroundings.loop, [this] { on_deadline(); }) {
+  if (address_.host.empty()) {
+    aim_at({address_.endpoint});
+    return;
+  }
+  host_ = surroundings.hosts.find(address_.host);
+  host_->subscribe(*this);
+  on_host_change();
+}
+
+void Backend::configure(std::shared_ptr<const config::Pool> pool) {
+  const bool other_checks = pool->health != pool_->health;
+  // A streak that is already past a lowered limit would never reach it.
+  if (pool->passive != pool_->passive) end_streaks();
+  pool_ = std::move(pool);
+  const Status before = status();
+  health_.configure(*pool_);
+  if (other_checks && routing_.target) checker_.start(pool_->health, address_, routing_.target);
+  settle(before);
+}
+
+void Backend::presume_up() {
+  const Status before = status();
+  health_.presume_up();
+  settle(before);
+}
+
+void Backend::eject(base::Cause cause) {
+  if (!up()) return;
+  ejected_for_ = cause;
+  health_.eject(cause, deadline_.loop().now());
+  settle(Status::up);
+}
+
+void Backend::pardon() {
+  const Status before = status();
+  health_.pardon();
+  settle(before);
+}
+
+void Backend::end_streaks() {
+  routing_.state->connect_errors.end();
+  routing_.state->timeouts.end();
+}
+
+bool Backend::undecided() const {
+  return status() == Status::unresolved ? !host_->tried() : status() == Status::unchecked;
+}
+
+std::string Backend::describe() const {
+  const std::string& name = routing_.name;
+  switch (status()) {
+    case Status::unresolved: return fmt::format("{} is down ({} is not resolved)", name, address_.host);
+    case Status::unchecked: return fmt::format("{} is down (not checked yet)", name);
+    case Status::failing: return fmt::format("{} is down (check failed: {})", name, check_failure_);
+    case Status::ejected: return fmt::format("{} is down (ejected: {})", name, base::consequence(ejected_for_).label);
+    case Status::up: break;
+  }
+  return fmt::format("{} is up", name);
+}
+
+void Backend::on_host_change() {
+  std::vector<base::Endpoint> endpoints;
+  for (const base::Ip& ip : host_->addresses()) endpoints.push_back({ip, address_.endpoint.port});
+  if (!endpoints.empty() && (!routing_.target || routing_.target->endpoints != endpoints)) aim_at(std::move(endpoints));
+  notify(ChangeCause::dns);
+}
+
+void Backend::on_check(const CheckResult& result) {
+  const bool passed = result.kind == CheckResult::Kind::passed;
+  if (!passed) base::log(base::LogLevel::debug, "pool {}: checking {}: {}", pool_->name, routing_.name, result.reason);
+  if (result.kind == CheckResult::Kind::skipped) return;
+  if (!passed) check_failure_ = result.reason;
+  const Status before = status();
+  health_.on_check(passed);
+  settle(before);
+}
+
+void Backend::on_deadline() {
+  const Status before = status();
+  health_.on_time(deadline_.loop().now());
+  settle(before);
+}
+
+void Backend::aim_at(std::vector<base::Endpoint> endpoints) {
+  routing_.target = std::make_shared<io::Target>(std::move(endpoints));
+  health_.on_resolved();
+  checker_.start(pool_->health, address_, routing_.target);
+}
+
+void Backend::settle(Status before) {
+  deadline_.cancel();
+  if (const auto due = health_.deadline()) {
+    deadline_.start(std::max(std::chrono::ceil<base::Duration>(*due - deadline_.loop().now()), base::Duration::zero()));
+  }
+  if (status() == before) return;
+  // Work that failed while it was out is not held against it.
+  if (up()) end_streaks();
+  notify(ChangeCause::health);
+}
+
+void Backend::notify(ChangeCause cause) const {
+  if (observer_) observer_(cause);
+}
+
+}  // namespace ringway::control

@@ -1,0 +1,55 @@
+// Whether one backend may serve, from its checks and from what traffic shows. No I/O; time is passed in.
+#pragma once
+
+#include <optional>
+
+#include "base/clock.h"
+#include "base/failure.h"
+#include "config/config.h"
+
+namespace ringway::control {
+
+class Health {
+ public:
+  // In order of precedence. `ejected` means that nothing else keeps the backend out.
+  enum class Status { unresolved, unchecked, failing, ejected, up };
+
+  explicit Health(const config::Pool& pool) { configure(pool); }
+
+  void configure(const config::Pool& pool);
+  void on_resolved() { resolved_ = true; }
+  void on_check(bool passed);
+  // Lets a backend serve until its first check, which still decides at once.
+  void presume_up();
+  // Only a backend that is up can be ejected.
+  void eject(base::Cause cause, base::Time now);
+  void pardon() { ejection_.reset(); }
+  void on_time(base::Time now);
+
+  Status status() const;
+  // When on_time has something to do.
+  std::optional<base::Time> deadline() const;
+
+ private:
+  enum class Verdict { none, presumed, passing, failing };
+  struct Ejection {
+    base::Time since;
+    bool for_connects = false;
+    unsigned passes = 0;
+  };
+
+  // A check that connects shows that connecting works again. It does not show that requests are answered.
+  bool checks_end_ejection() const { return checked_ && ejection_->for_connects; }
+
+  bool checked_ = false;
+  unsigned rise_ = 0;
+  unsigned fall_ = 0;
+  base::Duration ejection_length_{};
+
+  bool resolved_ = false;
+  Verdict verdict_ = Verdict::none;
+  unsigned contrary_ = 0;  // results in a row that disagree with the verdict
+  std::optional<Ejection> ejection_;
+};
+
+}  // namespace ringway::control

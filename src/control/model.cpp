@@ -1,0 +1,83 @@
+// Carrying sockets, counters and health over to the next configuration, and opening what is new.
+#include "control/model.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <system_error>
+
+#include "control/by_name.h"
+
+namespace ringway::control {
+namespace {
+
+class Ports {
+ public:
+  explicit Ports(const Model& current) {
+    for (const auto& sockets : current.sockets) held_.emplace(sockets->endpoint(), sockets);
+    if (current.admin) held_.emplace(current.admin->endpoint(), current.admin);
+  }
+
+  std::shared_ptr<const io::ListenSockets> open(const base::Endpoint& endpoint, unsigned workers,
+                                                std::string_view setting) const {
+    if (const auto same = held_.find(endpoint); same != held_.end()) return same->second;
+    const bool ours = std::ranges::any_of(held_, [&](const auto& held) { return io::overlap(held.first, endpoint); });
+    try {
+      return std::make_shared<io::ListenSockets>(endpoint, io::ListenSockets::Options{workers, !ours});
+    } catch (const std::system_error& error) {
+      throw std::runtime_error(
+          fmt::format("{}: cannot listen on {}: {}", setting, endpoint.to_string(), error.code().message()));
+    }
+  }
+
+ private:
+  std::map<base::Endpoint, std::shared_ptr<const io::ListenSockets>> held_;
+};
+
+// A listener inherits the connections and counters of the one on its address or, failing that, of the one with its
+// name.
+void inherit_states(std::vector<route::Listener>& listeners, const std::vector<route::Listener>& earlier,
+                    unsigned workers) {
+  std::set<const route::Listener*> taken;
+  const auto inherit = [&](route::Listener& heir, const route::Listener* old) {
+    if (heir.state || old == nullptr || old->config->protocol != heir.config->protocol) return;
+    if (taken.insert(old).second) heir.state = old->state;
+  };
+  std::map<base::Endpoint, const route::Listener*> by_address;
+  for (const route::Listener& old : earlier) by_address[old.config->listen] = &old;
+  for (route::Listener& listener : listeners) inherit(listener, by_address[listener.config->listen]);
+  const ByName by_name(earlier, [](const route::Listener& old) -> const std::string& { return old.config->name; });
+  for (route::Listener& listener : listeners) {
+    inherit(listener, by_name.find(listener.config->name));
+    if (!listener.state) listener.state = std::make_shared<route::ListenerState>(workers);
+  }
+}
+
+}  // namespace
+
+Model make_model(std::shared_ptr<const Blueprint> blueprint, const Model& current, Surroundings& surroundings) {
+  Model next{std::move(blueprint)};
+  const Ports ports(current);
+  const ByName pools(next.blueprint->pools, &PoolBlueprint::name);
+  for (const auto& config : next.blueprint->listeners) {
+    next.sockets.push_back(
+        ports.open(config->listen, surroundings.workers, fmt::format("listeners.{}.listen", config->name)));
+    next.listeners.push_back({config, static_cast<size_t>(pools.find(config->pool) - next.blueprint->pools.data())});
+  }
+  inherit_states(next.listeners, current.listeners, surroundings.workers);
+  if (const auto& endpoint = next.blueprint->settings.admin.listen)
+    next.admin = ports.open(*endpoint, 1, "admin.listen");
+
+  const ByName earlier(current.pools, &Pool::name);
+  for (const PoolBlueprint& pool : next.blueprint->pools) {
+    const std::shared_ptr<Pool>* old = earlier.find(pool.name());
+    const bool same = old != nullptr && (*old)->blueprint().config == pool.config;
+    next.pools.push_back(same ? *old
+                              : std::make_shared<Pool>(surroundings, pool, old != nullptr ? old->get() : nullptr));
+  }
+  return next;
+}
+
+}  // namespace ringway::control

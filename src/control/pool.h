@@ -1,0 +1,59 @@
+// One version of a pool's configuration with its backends: the rules that span them, and its part of the snapshot.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "control/backend.h"
+#include "control/blueprint.h"
+
+namespace ringway::control {
+
+class Pool {
+ public:
+  // Shares with `previous`, which may be null, the backends whose name and address are unchanged. Until `take_over`
+  // those are left alone, so `previous` goes on serving.
+  Pool(Surroundings& surroundings, PoolBlueprint blueprint, const Pool* previous);
+  Pool(const Pool&) = delete;
+
+  // Puts the pool in service. From then on `on_change` is called whenever `take_changes` gains something to give.
+  Change take_over(const Pool* previous, std::function<void()> on_change);
+  // The changes since the last call, in order, with neighbours of the same cause joined. Brings `view` up to date.
+  std::vector<Change> take_changes();
+  // Traffic to this backend keeps failing.
+  void suspect(size_t index, base::Cause cause);
+
+  const std::string& name() const { return blueprint_.name(); }
+  const PoolBlueprint& blueprint() const { return blueprint_; }
+  const std::vector<std::shared_ptr<Backend>>& backends() const { return backends_; }
+  // The backends that are not shared with the previous version.
+  const std::vector<Backend*>& newcomers() const { return newcomers_; }
+  const PoolView& view() const { return view_; }
+  bool in_service() const { return view_.routing != nullptr; }
+
+ private:
+  void admit_newcomers();
+  void on_backend_change(size_t index, ChangeCause cause);
+  Change& open_change(ChangeCause cause);
+  void close_change();
+  void pardon_if_empty();
+  void compile();
+  Notes describe_start(const Pool* previous) const;
+
+  PoolBlueprint blueprint_;
+  std::shared_ptr<route::PoolState> state_;
+  std::vector<std::shared_ptr<Backend>> backends_;
+  std::vector<Backend*> newcomers_;
+
+  // What the backends last reported. Kept apart from them so that each change is compiled under its own cause.
+  std::vector<bool> up_;
+  size_t up_count_ = 0;
+  std::vector<std::shared_ptr<const io::Target>> targets_;
+
+  PoolView view_;
+  std::vector<Change> changes_;  // the last is open: it has no `after` yet
+  std::function<void()> on_change_;
+};
+
+}  // namespace ringway::control

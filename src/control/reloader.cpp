@@ -1,0 +1,149 @@
+// The steps of a reload, and the queue of those who wait for one.
+#include "control/reloader.h"
+
+#include "base/log.h"
+#include "config/load.h"
+#include "control/differences.h"
+#include "control/process.h"
+
+namespace ringway::control {
+namespace {
+
+using enum base::LogLevel;
+
+Outcome refusal_to_stop() { return {.problems = {"the proxy is stopping"}}; }
+
+void answer(const std::vector<Reloader::Done>& waiters, const Outcome& outcome) {
+  for (const Reloader::Done& done : waiters) {
+    if (done) done(outcome);
+  }
+}
+
+// `auto` that stays `auto` is no change, even if the CPUs have changed since.
+void require_same_workers(std::optional<unsigned> before, std::optional<unsigned> after, unsigned running) {
+  if (after == before) return;
+  const unsigned wanted = after ? *after : usable_cpus();
+  if (wanted == running) return;
+  throw std::runtime_error(fmt::format("workers: a change from {} to {} needs a restart", running, wanted));
+}
+
+}  // namespace
+
+Reading read_config(const std::string& file, const Blueprint& previous) try {
+  const std::optional<FileStamp> stamp = stamp_of(file);
+  config::Loaded loaded = config::load_file(file);
+  Reading reading{stamp_of(file) == stamp ? stamp : std::nullopt, nullptr, std::move(loaded.problems)};
+  if (loaded.config) reading.blueprint = make_blueprint(std::move(*loaded.config), previous);
+  return reading;
+} catch (const std::exception& failure) {
+  return {.problems = {fmt::format("{}: cannot build the rings: {}", file, failure.what())}};
+}
+
+Reloader::Reloader(io::Loop& loop, std::string file, Controller& controller, ReloadEvents& events)
+    : loop_(loop),
+      file_(std::move(file)),
+      controller_(controller),
+      events_(events),
+      admission_(loop, [this] { commit(); }),
+      background_(loop, "ringway-reload") {}
+
+const Model& Reloader::start(const Reading& reading) {
+  last_read_ = reading.stamp;
+  stage(reading.blueprint);
+  return *staged_;
+}
+
+void Reloader::request(Done done) {
+  if (stopped_) return answer({std::move(done)}, refusal_to_stop());
+  queued_.push_back(std::move(done));
+  begin_next();
+}
+
+void Reloader::stop() {
+  stopped_ = true;
+  watch_.reset();
+  admission_.cancel();
+  staged_.reset();
+  answer(std::exchange(queued_, {}), refusal_to_stop());
+  if (phase_ != Phase::committing) answer(std::exchange(current_, {}), refusal_to_stop());
+}
+
+void Reloader::on_settled(const FileStamp& stamp) {
+  settled_ = stamp;
+  begin_next();
+}
+
+void Reloader::begin_next() {
+  if (phase_ != Phase::idle || stopped_) return;
+  if (settled_ == last_read_ || !watch_) settled_.reset();
+  if (queued_.empty() && !settled_) return;
+  phase_ = Phase::reading;
+  current_ = std::exchange(queued_, {});
+  events_.on_reload_begun();
+  background_.run([file = file_, previous = controller_.model().blueprint] { return read_config(file, *previous); },
+                  [this, settled = std::exchange(settled_, {})](const Reading& reading) { on_read(reading, settled); });
+}
+
+void Reloader::on_read(const Reading& reading, const std::optional<FileStamp>& settled) {
+  if (stopped_) return;
+  if (current_.empty() && reading.stamp != settled) {
+    // Somebody began to write again. The watch will tell when they are done.
+    phase_ = Phase::idle;
+    events_.on_reload_ended();
+    return begin_next();
+  }
+  last_read_ = reading.stamp;
+  if (!reading.blueprint) return finish({.problems = reading.problems});
+  try {
+    require_same_workers(controller_.model().blueprint->settings.workers, reading.blueprint->settings.workers,
+                         controller_.surroundings().workers);
+    stage(reading.blueprint);
+  } catch (const std::runtime_error& refusal) {
+    finish({.problems = {refusal.what()}});
+  }
+}
+
+void Reloader::stage(std::shared_ptr<const Blueprint> blueprint) {
+  Model next = make_model(std::move(blueprint), controller_.model(), controller_.surroundings());
+  const config::Config& settings = next.blueprint->settings;
+  std::unique_ptr<FileWatch> watch;
+  if (settings.watch && !watch_) {
+    watch = std::make_unique<FileWatch>(loop_, file_, [this](const FileStamp& stamp) { on_settled(stamp); });
+  }
+  // The last step that can fail, because it takes effect at once: new names are looked up with the new servers.
+  controller_.surroundings().hosts.configure(settings.dns);
+  if (watch || !settings.watch) watch_ = std::move(watch);
+  phase_ = Phase::admitting;
+  admission_.begin(staged_.emplace(std::move(next)));
+}
+
+void Reloader::commit() {
+  phase_ = Phase::committing;
+  Model next = *std::exchange(staged_, {});
+  events_.on_commit(next);
+  std::vector<std::string> changes;
+  if (!starting_) changes = other_differences(*controller_.model().blueprint, *next.blueprint);
+  for (const std::string& line : changes) base::log(info, "{}", line);
+  controller_.commit(std::move(next), [this, changes = std::move(changes)](std::vector<PoolReport> pools) {
+    finish({.changes = changes, .pools = std::move(pools)});
+  });
+}
+
+void Reloader::finish(const Outcome& outcome) {
+  if (outcome.ok()) status_.last_success_time = unix_time();
+  if (!std::exchange(starting_, false)) account_for(outcome);
+  phase_ = Phase::idle;
+  events_.on_reload_ended();
+  answer(std::exchange(current_, {}), outcome);
+  begin_next();
+}
+
+void Reloader::account_for(const Outcome& outcome) {
+  status_.last_succeeded = outcome.ok();
+  ++(outcome.ok() ? status_.successes : status_.failures);
+  for (const std::string& problem : outcome.problems) base::log(error, "{}", problem);
+  if (!outcome.ok()) return base::log(error, "reload failed; the running configuration is unchanged");
+  base::log(info, "reloaded {}{}", file_, outcome.changes.empty() && outcome.pools.empty() ? ": no changes" : "");
+}
+
+}  // namespace ringway::control

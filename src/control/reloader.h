@@ -1,0 +1,90 @@
+// Taking the file into service, all or nothing: read and build in the background, open what is new, wait for the new
+// backends, commit. Nothing can fail once the wait has begun. Start-up is the same, from an empty model.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "control/admission.h"
+#include "control/background.h"
+#include "control/controller.h"
+#include "control/file_watch.h"
+#include "control/outcome.h"
+
+namespace ringway::control {
+
+// One reading of the file.
+struct Reading {
+  std::optional<FileStamp> stamp;              // none if it is missing, or changed meanwhile
+  std::shared_ptr<const Blueprint> blueprint;  // null if there are problems
+  std::vector<std::string> problems;
+};
+
+// Slow. Does not throw.
+Reading read_config(const std::string& file, const Blueprint& previous);
+
+struct ReloadStatus {
+  uint64_t successes = 0;
+  uint64_t failures = 0;
+  bool last_succeeded = true;
+  double last_success_time = 0;  // Unix time, of start-up at first
+};
+
+class ReloadEvents {
+ public:
+  virtual void on_reload_begun() = 0;
+  virtual void on_commit(const Model& next) = 0;
+  // Also ends start-up.
+  virtual void on_reload_ended() = 0;
+
+ protected:
+  ~ReloadEvents() = default;
+};
+
+class Reloader {
+ public:
+  using Done = std::function<void(const Outcome&)>;
+
+  Reloader(io::Loop& loop, std::string file, Controller& controller, ReloadEvents& events);
+
+  // Returns the model that is about to be committed. Throws std::runtime_error.
+  const Model& start(const Reading& reading);
+  // All the requests that come during one reload are answered by the next.
+  void request(Done done = {});
+  // Refuses later requests, and the current one unless it is committed.
+  void stop();
+  const ReloadStatus& status() const { return status_; }
+
+ private:
+  enum class Phase { idle, reading, admitting, committing };
+
+  void on_settled(const FileStamp& stamp);
+  void begin_next();
+  void on_read(const Reading& reading, const std::optional<FileStamp>& settled);
+  void stage(std::shared_ptr<const Blueprint> blueprint);
+  void commit();
+  void finish(const Outcome& outcome);
+  void account_for(const Outcome& outcome);
+
+  io::Loop& loop_;
+  std::string file_;
+  Controller& controller_;
+  ReloadEvents& events_;
+
+  Phase phase_ = Phase::idle;
+  bool starting_ = true;
+  bool stopped_ = false;
+  std::vector<Done> current_;
+  std::vector<Done> queued_;
+  std::optional<FileStamp> settled_;  // a version that `watch` asks for
+  std::optional<FileStamp> last_read_;
+  ReloadStatus status_;
+
+  std::optional<Model> staged_;
+  Admission admission_;
+  std::unique_ptr<FileWatch> watch_;
+  Background background_;
+};
+
+}  // namespace ringway::control

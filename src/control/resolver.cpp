@@ -1,0 +1,114 @@
+// Driving c-ares from the loop's events and timers.
+#include "control/resolver.h"
+
+#include <ares.h>
+#include <fmt/core.h>
+#include <netinet/in.h>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+namespace ringway::control {
+namespace {
+
+void require(int status) {
+  if (status != ARES_SUCCESS) throw std::runtime_error(fmt::format("dns: {}", ares_strerror(status)));
+}
+
+template <class Address>
+base::Ip to_ip(const Address& address) {
+  return base::Ip::from_bytes({reinterpret_cast<const char*>(&address), sizeof address});
+}
+
+Answer to_answer(int status, const ares_addrinfo* result) {
+  std::vector<base::Ip> all;
+  for (const auto* node = result != nullptr ? result->nodes : nullptr; node != nullptr; node = node->ai_next) {
+    all.push_back(node->ai_family == AF_INET ? to_ip(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr)
+                                             : to_ip(reinterpret_cast<const sockaddr_in6*>(node->ai_addr)->sin6_addr));
+  }
+  if (all.empty()) return {.error = ares_strerror(status == ARES_SUCCESS ? ARES_ENODATA : status)};
+  std::ranges::sort(all, {}, [](const base::Ip& ip) { return std::pair(!ip.is_v4(), ip); });
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return {std::move(all)};
+}
+
+void set_servers(ares_channel channel, const std::vector<base::Endpoint>& servers) {
+  std::vector<ares_addr_port_node> nodes(servers.size());
+  for (size_t i = 0; i < servers.size(); ++i) {
+    const std::string_view bytes = servers[i].ip.bytes();
+    nodes[i].next = i + 1 < nodes.size() ? &nodes[i + 1] : nullptr;
+    nodes[i].family = servers[i].ip.is_v4() ? AF_INET : AF_INET6;
+    std::memcpy(&nodes[i].addr, bytes.data(), bytes.size());
+    nodes[i].udp_port = nodes[i].tcp_port = servers[i].port;
+  }
+  require(ares_set_servers_ports(channel, nodes.data()));
+}
+
+}  // namespace
+
+struct Resolver::Lookup {
+  static void finish(void* self, int status, int /*timeouts*/, ares_addrinfo* result) {
+    const std::unique_ptr<Lookup> lookup(static_cast<Lookup*>(self));
+    --lookup->resolver.under_way_;
+    if (status != ARES_EDESTRUCTION) {
+      lookup->resolver.loop_.post(
+          [done = std::move(lookup->done), answer = to_answer(status, result)] { done(answer); });
+    }
+    if (result != nullptr) ares_freeaddrinfo(result);
+  }
+
+  Resolver& resolver;
+  Done done;
+};
+
+Resolver::Resolver(io::Loop& loop, const config::Dns& settings)
+    : loop_(loop), timer_(loop, [this] { process(ARES_SOCKET_BAD, 0); }), channel_(nullptr, ares_destroy) {
+  ares_options options{};
+  // The second try waits twice as long as the first, so together they take the timeout.
+  options.tries = 2;
+  options.timeout = static_cast<int>(std::max<int64_t>(settings.timeout.count() / 3, 1));
+  options.sock_state_cb_data = this;
+  options.sock_state_cb = [](void* self, int fd, int readable, int writable) {
+    const int interest = (readable != 0 ? io::kReadable : 0) | (writable != 0 ? io::kWritable : 0);
+    static_cast<Resolver*>(self)->watch(fd, static_cast<short>(interest));
+  };
+  ares_channel channel = nullptr;
+  require(ares_init_options(&channel, &options, ARES_OPT_TRIES | ARES_OPT_TIMEOUTMS | ARES_OPT_SOCK_STATE_CB));
+  channel_.reset(channel);
+  if (!settings.servers.empty()) set_servers(channel, settings.servers);
+}
+
+Resolver::~Resolver() = default;
+
+void Resolver::look_up(const std::string& name, Done done) {
+  // Sockets close within their own events, so they are forgotten here instead.
+  std::erase_if(sockets_, [](const auto& entry) { return !entry.second.open; });
+  const ares_addrinfo_hints hints{.ai_flags = ARES_AI_NOSORT, .ai_family = AF_UNSPEC};
+  ++under_way_;
+  ares_getaddrinfo(channel_.get(), name.c_str(), nullptr, &hints, Lookup::finish, new Lookup{*this, std::move(done)});
+  set_timer();
+}
+
+void Resolver::watch(int fd, short interest) {
+  Socket& socket = sockets_[fd];
+  socket.resolver = this;
+  socket.fd = fd;
+  socket.open = interest != 0;
+  if (!socket.open) return socket.event.stop();
+  socket.event.watch<&Socket::on_ready>(loop_, fd, interest, socket);
+}
+
+void Resolver::process(int fd, short ready) {
+  ares_process_fd(channel_.get(), (ready & io::kReadable) != 0 ? fd : ARES_SOCKET_BAD,
+                  (ready & io::kWritable) != 0 ? fd : ARES_SOCKET_BAD);
+  set_timer();
+}
+
+void Resolver::set_timer() {
+  timeval wait{};
+  if (ares_timeout(channel_.get(), nullptr, &wait) == nullptr) return timer_.cancel();
+  timer_.start(base::Duration(wait.tv_sec * 1000 + wait.tv_usec / 1000 + 1));
+}
+
+}  // namespace ringway::control

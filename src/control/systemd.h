@@ -1,0 +1,28 @@
+// Telling the service manager how the proxy is. Without one, all of this does nothing.
+#pragma once
+
+#include <string_view>
+
+#include "control/crew.h"
+#include "io/timer.h"
+
+namespace ringway::control {
+
+void notify_ready(std::string_view status);
+void notify_reloading();
+void notify_stopping();
+
+// Feeds the watchdog for as long as the control thread and every worker turn.
+class Watchdog {
+ public:
+  Watchdog(io::Loop& loop, Crew& crew);
+
+ private:
+  void ping();
+
+  Crew& crew_;
+  base::Duration interval_{};
+  io::FunctionTimer timer_;
+};
+
+}  // namespace ringway::control
