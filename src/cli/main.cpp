@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/check.h"
+#include "cli/demo.h"
 #include "cli/output.h"
 #include "cli/reload.h"
 #include "cli/run.h"
@@ -45,8 +46,13 @@ int dispatch(int argc, char** argv) {
       "Give the same file as to `run`. Waits, then prints what changed and the share of keys that moved.\n"
       "If anything is wrong, nothing changes and the exit status is 1.");
 
+  DemoOptions demo_options;
+  CLI::App& demo_command = *app.add_subcommand("demo", "Tour the proxy on loopback, in front of built-in backends");
+  demo_command.add_flag("--once", demo_options.once, "Exit after the tour");
+
   app.footer(
       "Examples:\n"
+      "  ringway demo\n"
       "  ringway check --config ringway.yaml\n"
       "  ringway run --config ringway.yaml\n"
       "  ringway reload --help");
@@ -59,6 +65,7 @@ int dispatch(int argc, char** argv) {
   if (run_command) return run(run_options);
   if (check_command) return check(check_options);
   if (reload_command) return reload(reload_options);
+  if (demo_command) return demo(demo_options);
   std::cerr << app.help();
   return kUsageError;
 }

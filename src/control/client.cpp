@@ -1,4 +1,4 @@
-// One request over the control socket, on a loop of its own.
+// One HTTP request, waited for.
 #include "control/client.h"
 
 #include <fmt/core.h>
@@ -18,14 +18,14 @@ constexpr config::BackendTimeouts kTimeouts{.connect = 5s, .response_head = 80s,
 
 class Call final : private wire::BackendEvents {
  public:
+  explicit Call(io::Loop& loop) : loop_(loop) {}
+
   ApiResponse make(const base::Endpoint& socket, const http::Request& request) {
     auto target = std::make_shared<io::Target>(std::vector{socket});
     auto& client = io::spawn<wire::Http1Client>(loop_, std::move(target), kTimeouts.connect, nullptr);
     stream_ = &client.send_request(request, *this, kTimeouts, {});
     loop_.run();
-    if (!failure_) return std::move(response_);
-    throw std::runtime_error(
-        fmt::format("the proxy at {} did not answer: {}", socket.path, base::consequence(*failure_).label));
+    return std::move(response_);
   }
 
  private:
@@ -36,7 +36,7 @@ class Call final : private wire::BackendEvents {
   void on_response_body(std::string_view bytes) override { response_.body += bytes; }
   void on_response_end(const http::Fields& /*trailers*/) override { end(); }
   void on_backend_failure(base::Failure failure) override {
-    failure_ = failure.cause;
+    response_.failure = failure.cause;
     end();
   }
   void end() {
@@ -44,20 +44,28 @@ class Call final : private wire::BackendEvents {
     loop_.stop();
   }
 
-  io::Loop loop_;
+  io::Loop& loop_;
   wire::BackendStream* stream_ = nullptr;
   ApiResponse response_;
-  std::optional<base::Cause> failure_;
 };
 
 }  // namespace
+
+ApiResponse fetch(io::Loop& loop, const base::Endpoint& endpoint, http::Request request) {
+  request.authority = "localhost";
+  return Call(loop).make(endpoint, request);
+}
 
 ApiResponse call_proxy(const std::string& config_file, std::string_view method, std::string_view path) {
   http::Request request;
   request.method = method;
   request.target = path;
-  request.authority = "localhost";
-  return Call().make(find_control_socket(config_file), request);
+  const base::Endpoint socket = find_control_socket(config_file);
+  io::Loop loop;
+  ApiResponse response = fetch(loop, socket, request);
+  if (!response.failure) return response;
+  throw std::runtime_error(
+      fmt::format("the proxy at {} did not answer: {}", socket.path, base::consequence(*response.failure).label));
 }
 
 }  // namespace ringway::control
