@@ -1,0 +1,85 @@
+#include "io/loop.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "io/listen.h"
+#include "io/socket.h"
+
+namespace ringway::io {
+namespace {
+
+using namespace std::chrono_literals;
+
+base::Endpoint loopback(uint16_t port) { return {*base::Ip::parse("127.0.0.1"), port}; }
+
+TEST(Timer, FiresInOrderOfTheLatestSetting) {
+  Loop loop;
+  std::string fired;
+  FunctionTimer postponed(loop, [&] {
+    fired += 'p';
+    loop.stop();
+  });
+  FunctionTimer advanced(loop, [&] { fired += 'a'; });
+  FunctionTimer cancelled(loop, [&] { fired += 'c'; });
+  postponed.start(1ms);
+  postponed.start(20ms);
+  advanced.start(1h);
+  advanced.start(10ms);
+  cancelled.start(1ms);
+  cancelled.cancel();
+  const base::Time began = loop.now();
+  loop.run();
+  EXPECT_EQ(fired, "ap");
+  EXPECT_GE(loop.now() - began, 20ms);
+}
+
+TEST(Loop, RunsTasksFromAnotherThreadInOrder) {
+  Loop loop;
+  std::vector<int> seen;
+  const std::jthread poster([&] {
+    for (int i = 0; i < 1000; ++i) loop.post([&seen, i] { seen.push_back(i); });
+    loop.post([&] { loop.stop(); });
+  });
+  loop.run();
+  EXPECT_EQ(seen.size(), 1000U);
+  EXPECT_TRUE(std::ranges::is_sorted(seen));
+}
+
+struct Outcome final : SocketHandler {
+  explicit Outcome(Loop& its_loop) : loop(its_loop) {}
+  void on_connected() override { on_error(0); }
+  size_t on_data(std::string_view bytes) override { return bytes.size(); }
+  void on_eof() override {}
+  void on_timeout() override {}
+  void on_error(int code) override {
+    error = code;
+    loop.stop();
+  }
+
+  Loop& loop;
+  int error = -1;
+};
+
+TEST(Dialer, GoesOnToTheNextEndpointAndRemembersIt) {
+  const ListenSockets open(loopback(0), {});
+  const auto target = std::make_shared<Target>(std::vector{base::Endpoint{.path = "/nonexistent"}, open.endpoint()});
+  Loop loop;
+  Outcome outcome(loop);
+  Socket socket(loop, outcome);
+  socket.connect(target, 10s, nullptr);
+  loop.run();
+  EXPECT_EQ(outcome.error, 0);
+  EXPECT_EQ(target->preferred, 1U);
+}
+
+TEST(ListenSockets, DoesNotJoinAPortThatIsShared) {
+  const ListenSockets first(loopback(0), {.workers = 2});
+  EXPECT_THROW(ListenSockets(first.endpoint(), {}), std::system_error);
+  EXPECT_NO_THROW(ListenSockets(first.endpoint(), {.exclusive = false}));
+}
+
+}  // namespace
+}  // namespace ringway::io
