@@ -134,8 +134,6 @@ Parsed parse_response(std::string_view input, const Limits& limits, bool answers
 
   if (answers_head || response.status < 200 || response.status == 204 || response.status == 304) {
     if (response.status < 200 || response.status == 204) response.length.reset();
-    // A backend that announces a body where none is allowed may yet send it.
-    if (response.status == 204 && response.body != Body::none) parsed.persistent = false;
     response.body = Body::none;
     parsed.body = BodyReader();
   } else if (found.coding == Coding::none && !found.length) {

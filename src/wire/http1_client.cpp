@@ -1,10 +1,20 @@
 #include "wire/http1_client.h"
 
+#include "http/grammar.h"
 #include "http/parser.h"
 #include "wire/http1_body.h"
 #include "wire/keepalive.h"
 
 namespace ringway::wire {
+namespace {
+
+bool was_offered(std::string_view chosen, std::string_view offered) {
+  bool found = false;
+  http::for_each_element(offered, [&](std::string_view offer) { found |= base::equals_ignore_case(offer, chosen); });
+  return found;
+}
+
+}  // namespace
 
 using base::Cause;
 
@@ -24,7 +34,7 @@ BackendStream& Http1Client::send_request(const http::Request& request, BackendEv
   reused_ = connected_;
   answered_ = false;
   is_head_ = request.is_head();
-  upgrading_ = !request.upgrade.empty();
+  offered_.append(request.upgrade);
   chunked_ = request.body == http::Body::streamed;
   request_complete_ = request.body == http::Body::none;
 
@@ -79,7 +89,7 @@ size_t Http1Client::read_head(std::string_view bytes) {
     return 0;
   }
   const bool switching = response.status == 101;
-  if (parsed.refusal != 0 || (switching && (!upgrading_ || response.upgrade.empty()))) {
+  if (parsed.refusal != 0 || (switching && !was_offered(response.upgrade, offered_.view()))) {
     fail(Cause::bad_response);
     return bytes.size();
   }
@@ -156,6 +166,7 @@ void Http1Client::fail(Cause cause) {
 
 void Http1Client::finish(Keepalive* keepalive) {
   events_ = nullptr;
+  offered_.clear();
   if (input_ != Input::complete || !request_complete_ || !socket_.is_open() || socket_.at_eof()) return close();
   socket_.resume();
   // If the backend answered early, the end of the request is still to be written.

@@ -57,6 +57,7 @@ class Http1Client final : public io::Disposable,
   base::Duration head_timeout_{};
   base::Duration body_timeout_{};
   http::Limits limits_;
+  base::Buffer offered_;  // the protocols that the request would upgrade to
   http::BodyReader body_;
   uint32_t scanned_ = 0;  // how much of an unfinished head has been seen
   Input input_ = Input::head;
@@ -65,7 +66,6 @@ class Http1Client final : public io::Disposable,
   bool answered_ : 1 = false;
   bool persistent_ : 1 = false;
   bool is_head_ : 1 = false;
-  bool upgrading_ : 1 = false;
   bool chunked_ : 1 = false;
   bool request_complete_ : 1 = false;
   io::Socket socket_;
