@@ -67,7 +67,7 @@ int FileWatch::follow_path() {
       continue;
     }
     const uint32_t events = kNameEvents | (steps.empty() ? kContentEvents : 0);
-    last_step_ = {inotify_add_watch(inotify_.get(), directory.c_str(), events | IN_MASK_ADD), step};
+    last_step_ = {inotify_add_watch(inotify_.get(), directory.c_str(), events | IN_MASK_ADD | IN_EXCL_UNLINK), step};
     error = last_step_.first < 0 ? errno : 0;
     path_.insert(last_step_);
     std::error_code no_link;
