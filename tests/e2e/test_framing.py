@@ -189,9 +189,6 @@ def test_a_bodiless_response_ends_at_the_blank_line(wire, method, status, framin
     server.respond(status, *framing, body=None)
     assert wire.client.read_response(method).status == status
     wire.client.send_request("/next")
-    if status == 204 and framing:  # a backend that announces a forbidden body may yet send it
-        server.expect_end()
-        server = wire.backend.accept()
     assert server.read_request().target == "/next"
     server.respond(body=b"next")
     assert wire.client.read_response().body == b"next"
