@@ -87,6 +87,8 @@ template <class Counters>
 void add_errors(Family& family, const Labels& labels, const base::PerWorker<Counters>& state) {
   for (size_t i = 0; i < base::kConsequences.size(); ++i) {
     const base::Consequence& cause = base::kConsequences[i];
+    // Such a failure is either retried unseen or counted as `closed`.
+    if (cause.retry == base::Consequence::Retry::same_backend) continue;
     if ((cause.blame == base::Consequence::Blame::pool) != std::is_same_v<Counters, route::PoolCounters>) continue;
     family.add(with(labels, "cause", cause.label), sum(state, &Counters::errors, i));
   }
