@@ -212,7 +212,8 @@ def test_a_reload_admits_first_results_together(ringway, http_backend, backgroun
     cluster = Cluster(ringway, http_backend, "ab", health=ONE_CHECK)
     before = placement(cluster.proxy, KEYS[:20])
     hold_checks(cluster["d"])
-    reload = background(cluster.reload, "cd")
+    cluster.list_backends("cd")
+    reload = background(cluster.proxy.reload)
     wait_until(lambda: cluster["c"].checks and cluster["d"].requests, "both first checks")
     assert placement(cluster.proxy, before) == before
     assert not reload.done()

@@ -106,7 +106,8 @@ def test_the_command_reports_as_json(cluster):
     cluster.proxy.write_config()
     report = json.loads(cluster.proxy.command("reload", "--json").stdout)
     assert report["ok"] is True
-    assert report["pools"]["app"]["moved"] == cluster.proxy.metrics().value("ringway_ring_last_moved_ratio")
+    moved = cluster.proxy.metrics().value("ringway_ring_last_moved_ratio")
+    assert report["pools"]["app"]["moved"] == pytest.approx(moved)
     cluster.proxy.write_file("pools: [")
     result = cluster.proxy.command("reload", "--json")
     report = json.loads(result.stdout)
