@@ -4,6 +4,7 @@ project(ringway VERSION 0.1.0 DESCRIPTION "Consistent-hash load-balancing proxy"
 option(RINGWAY_TESTS "Build the unit tests" OFF)
 option(RINGWAY_BENCH "Build the benchmark's programs" OFF)
 option(RINGWAY_WERROR "Treat compiler warnings as errors" OFF)
+set(RINGWAY_PROFILE "" CACHE STRING "With GCC: 'generate' to record a profile, then 'use'")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -39,10 +39,11 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--workloads", type=names_from(WORKLOADS), default=usual, metavar="A,B", help=", ".join(WORKLOADS))
     add("--proxies", type=names_from(PROXIES), default=PROXIES, metavar="A,B", help=", ".join(PROXIES))
-    add("--rounds", type=int, default=5, help="default: %(default)s")
+    add("--rounds", type=int, default=3, help="default: %(default)s")
     add("--seconds", type=float, default=2, help="timed in each run, after the warm-up; default: %(default)s")
     add("--build", type=Path, default=Path("build/release"), metavar="DIR", help="default: %(default)s")
     add("--ringway", type=Path, metavar="FILE", help="default: the one in the build folder")
+    add("--also", type=Path, nargs="+", default=[], metavar="FILE", help="other Ringway binaries to compare")
     add("--json", type=argparse.FileType("w"), metavar="FILE", help="also write every figure here")
     add("--hold", type=float, metavar="SECONDS", help="keep the first proxy under the first workload; print its pid")
     options = parser.parse_args()
@@ -61,7 +62,10 @@ def chosen_proxies(options: argparse.Namespace) -> list[Proxy]:
         Nginx(find_program("nginx")),
         Relay(options.build.absolute() / "bench_relay"),
     ]
-    return [proxy for name in options.proxies for proxy in known if proxy.name == name]
+    others = [Ringway(file.absolute()) for file in options.also]
+    for number, other in enumerate(others, 1):
+        other.name = f"also-{number}"
+    return [proxy for name in options.proxies for proxy in known if proxy.name == name] + others
 
 
 def prepare_rig(build: Path, proxies: list[Proxy]) -> Rig:

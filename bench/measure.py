@@ -1,20 +1,25 @@
 """Measuring one run, and interleaving runs into rounds."""
 
+import math
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from bench.processes import Failed, cpu_time
 from bench.proxies import Proxy
-from bench.rig import BACKENDS, Rig, Traffic
+from bench.rig import BACKENDS, Load, Rig
 from bench.workloads import Workload
 
-WARM_UP_SECONDS = 0.5
+LATENCY_SECONDS = 0.7
+WARM_UP_SECONDS = 0.2
+TURN_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
 class Sample:
     requests_per_second: float
-    p99_ms: float  # wrk cannot leave the warm-up out of this one
+    p99_ms: float  # of a run of its own, from a cold start
     cpu_us: float  # per request
     kernel_share: float
     busy: float  # the share of its core that the proxy used; well under 1, the load was the limit
@@ -28,51 +33,87 @@ class Series:
     failures: dict[int, str] = field(default_factory=dict)
 
 
-def take_sample(traffic: Traffic, seconds: float) -> Sample:
+class Meter:
     """Counts requests at the backends, so that connecting and hanging up stay outside the timed window."""
-    time.sleep(WARM_UP_SECONDS)
-    pids = traffic.proxy.family()
-    try:
-        answered_before, cpu_before, start = traffic.answered(), cpu_time(pids), time.monotonic()
-        time.sleep(seconds)
-        answered_after, cpu_after, end = traffic.answered(), cpu_time(pids), time.monotonic()
-    except OSError as error:
-        raise Failed(f"a process ended early: {error}") from error
-    p99_ms = traffic.finish()
 
-    answered = [after - before for before, after in zip(answered_before, answered_after)]
-    if sum(count > 0 for count in answered) != (BACKENDS if traffic.workload.protocol == "http" else 1):
-        raise Failed(f"requests were not spread by their key: {answered}")
-    cpu = cpu_after.seconds - cpu_before.seconds
-    user = cpu_after.user_ticks - cpu_before.user_ticks
-    kernel = cpu_after.kernel_ticks - cpu_before.kernel_ticks
-    return Sample(
-        requests_per_second=sum(answered) / (end - start),
-        p99_ms=p99_ms,
-        cpu_us=cpu * 1e6 / sum(answered),
-        kernel_share=kernel / max(user + kernel, 1),
-        busy=cpu / (end - start),
-    )
+    def __init__(self, load: Load, p99_ms: float) -> None:
+        self.load = load
+        self.p99_ms = p99_ms
+        self.seconds = 0.0
+        time.sleep(WARM_UP_SECONDS)
+        load.pause()
+        self.pids = load.site.proxy.family()
+        self.answered, self.cpu = load.site.answered(), cpu_time(self.pids)
+
+    def take_turn(self, seconds: float) -> None:
+        start = time.monotonic()
+        self.load.resume()
+        time.sleep(seconds)
+        self.load.pause()
+        self.seconds += time.monotonic() - start
+
+    def read(self) -> Sample:
+        site = self.load.site
+        answered = [after - before for before, after in zip(self.answered, site.answered())]
+        used = cpu_time(self.pids)
+        self.load.finish()
+        if sum(count > 0 for count in answered) != (BACKENDS if site.setup.workload.protocol == "http" else 1):
+            raise Failed(f"requests were not spread by their key: {answered}")
+        cpu = used.seconds - self.cpu.seconds
+        user = used.user_ticks - self.cpu.user_ticks
+        kernel = used.kernel_ticks - self.cpu.kernel_ticks
+        return Sample(
+            requests_per_second=sum(answered) / self.seconds,
+            p99_ms=self.p99_ms,
+            cpu_us=cpu * 1e6 / sum(answered),
+            kernel_share=kernel / max(user + kernel, 1),
+            busy=cpu / self.seconds,
+        )
+
+
+def start_meter(stack: ExitStack, rig: Rig, proxy: Proxy, workload: Workload, seconds: float) -> Meter:
+    """Latency has a run of its own, since a paused load would spoil it."""
+    site = stack.enter_context(rig.site(proxy, workload))
+    with rig.load(site, LATENCY_SECONDS) as load:
+        time.sleep(LATENCY_SECONDS)
+        p99_ms = load.finish()
+    return Meter(stack.enter_context(rig.load(site, seconds)), p99_ms)
+
+
+@contextmanager
+def noting_failure(series: Series, number: int) -> Iterator[None]:
+    try:
+        yield
+    except (Failed, OSError) as failure:
+        series.failures[number] = str(failure)
 
 
 def measure(rig: Rig, workload: Workload, proxies: list[Proxy], rounds: int, seconds: float) -> dict[str, Series]:
-    """Each round runs every proxy once and starts with the next one, so that drift in the machine favours none."""
+    """Each round starts every proxy afresh. Their loads take short turns, since a shared machine's speed drifts."""
     proxies = [proxy for proxy in proxies if proxy.suits(workload)]
     results = {proxy.name: Series() for proxy in proxies}
+    turns = math.ceil(seconds / TURN_SECONDS)
     for number in range(1, rounds + 1):
-        for proxy in proxies:
-            try:
-                with rig.traffic(proxy, workload, WARM_UP_SECONDS + seconds) as traffic:
-                    results[proxy.name].samples[number] = take_sample(traffic, seconds)
-            except Failed as failure:
-                results[proxy.name].failures[number] = str(failure)
+        with ExitStack() as stack:
+            meters = {}
+            for proxy in proxies:
+                with noting_failure(results[proxy.name], number):
+                    meters[proxy.name] = start_meter(stack, rig, proxy, workload, len(proxies) * (seconds + 3))
+            for _ in range(turns):
+                for meter in meters.values():
+                    meter.take_turn(seconds / turns)
+            for name, meter in meters.items():
+                with noting_failure(results[name], number):
+                    results[name].samples[number] = meter.read()
         proxies = proxies[1:] + proxies[:1]
     return results
 
 
 def hold(rig: Rig, workload: Workload, proxy: Proxy, seconds: float) -> dict[str, Series]:
     """Keeps one proxy under load for a profiler to attach to."""
-    with rig.traffic(proxy, workload, WARM_UP_SECONDS + seconds) as traffic:
-        pids = ",".join(map(str, traffic.proxy.family()))
+    with ExitStack() as stack:
+        meter = start_meter(stack, rig, proxy, workload, seconds)
+        pids = ",".join(map(str, meter.pids))
         print(f"{proxy.name} is under {workload.name} for {seconds:g} s with pid {pids}", flush=True)
-        return {proxy.name: Series({1: take_sample(traffic, seconds)})}
+        meter.take_turn(seconds)
+        return {proxy.name: Series({1: meter.read()})}

@@ -14,7 +14,7 @@ from bench.proxies import PEERS, Proxy, Relay, Ringway
 from bench.rig import Rig
 from bench.workloads import Workload
 
-ROW = "  {:<9}{:>26}{:>25}{:>25}{:>8}{:>6}{:>8}"
+ROW = "  {:<9}{:>26}{:>25}{:>28}{:>8}{:>6}{:>8}"
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def row(name: str, series: Series) -> str:
         name,
         f"{figures['requests_per_second']:.0f}",
         f"{figures['p99_ms']:.2f}",
-        f"{figures['cpu_us']:.1f}",
+        f"{figures['cpu_us']:.2f}",
         f"{figures['kernel_share'].median:.0%}",
         f"{figures['busy'].median:.0%}",
         rounds,

@@ -3,7 +3,6 @@
 import json
 import math
 import signal
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -18,13 +17,12 @@ BACKENDS = 4
 
 
 @dataclass(frozen=True)
-class Traffic:
-    """A proxy under load."""
+class Site:
+    """A running proxy and its backends."""
 
-    workload: Workload
+    setup: Setup
     origin: Process
     proxy: Process
-    wrk: Process
 
     def answered(self) -> list[int]:
         """How many requests each backend has answered so far."""
@@ -33,19 +31,37 @@ class Traffic:
         print(file=self.origin.child.stdin, flush=True)
         return [int(count) for count in self.origin.child.stdout.readline().split()]
 
+
+@dataclass(frozen=True)
+class Load:
+    site: Site
+    wrk: Process
+
+    def pause(self) -> None:
+        self.wrk.child.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.wrk.child.send_signal(signal.SIGCONT)
+
     def finish(self) -> float:
         """Stops the load and, if no request failed, returns the 99th percentile of latency in milliseconds."""
-        self.proxy.check_running()
+        self.site.proxy.check_running()
         self.wrk.check_running()
-        self.wrk.child.send_signal(signal.SIGINT)
+        self.resume()
+
+        def interrupted() -> bool:
+            # wrk sleeps on if the signal happens to reach its other thread.
+            self.wrk.child.send_signal(signal.SIGINT)
+            return self.wrk.child.poll() is not None
+
+        self.site.proxy.wait_until(interrupted, "wrk to stop")
         try:
-            self.wrk.child.wait(PATIENCE_SECONDS)
             summary = json.loads(self.wrk.log.read_text().strip().rpartition("\n")[2])
-        except (subprocess.TimeoutExpired, ValueError) as error:
+        except ValueError as error:
             raise Failed("wrk gave no summary") from error
         if errors := [f"{count} {kind}" for kind, count in summary["errors"].items() if count]:
             raise Failed(f"failed requests: {', '.join(errors)}")
-        if summary["requests"] == 0 or summary["bytes"] < summary["requests"] * self.workload.reply_bytes:
+        if summary["requests"] == 0 or summary["bytes"] < summary["requests"] * self.site.setup.workload.reply_bytes:
             raise Failed("replies were missing or short")
         return float(summary["p99_us"]) / 1000
 
@@ -57,8 +73,7 @@ class Rig:
     load_core: int
 
     @contextmanager
-    def traffic(self, proxy: Proxy, workload: Workload, seconds: float) -> Iterator[Traffic]:
-        """Starts everything afresh, and yields once requests flow. The load lasts longer than `seconds`."""
+    def site(self, proxy: Proxy, workload: Workload) -> Iterator[Site]:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ringway-bench-")))
             port, admin_port, *backend_ports = free_ports(2 + BACKENDS)
@@ -71,10 +86,20 @@ class Rig:
             origin.wait_until(lambda: listening(backend_ports[-1]), "the backends to listen")
             server = start(proxy.name, [str(proxy.program), *proxy.arguments(setup)], self.proxy_core)
             server.wait_until(lambda: proxy.ready(setup), f"{proxy.name} to be ready")
-            wrk = start("wrk", wrk_command(setup, seconds + PATIENCE_SECONDS), self.load_core)
-            traffic = Traffic(workload, origin, server, wrk)
-            wrk.wait_until(lambda: any(traffic.answered()), "a request to reach a backend")
-            yield traffic
+            yield Site(setup, origin, server)
+
+    @contextmanager
+    def load(self, site: Site, seconds: float) -> Iterator[Load]:
+        """Yields once requests flow. The load lasts longer than `seconds`."""
+        before = site.answered()
+        command = wrk_command(site.setup, seconds + PATIENCE_SECONDS)
+        with running(command, self.load_core, site.setup.folder / "wrk.log") as wrk:
+            wrk.wait_until(lambda: site.answered() != before, "a request to reach a backend")
+            load = Load(site, wrk)
+            try:
+                yield load
+            finally:
+                load.resume()
 
 
 def wrk_command(setup: Setup, seconds: float) -> list[str]:
@@ -84,6 +109,7 @@ def wrk_command(setup: Setup, seconds: float) -> list[str]:
         "--threads=1",
         f"--connections={workload.connections}",
         f"--duration={math.ceil(seconds)}",
+        f"--timeout={PATIENCE_SECONDS}",
         f"--script={Path(__file__).with_name('load.lua')}",
         f"http://{HOST}:{setup.port}{workload.path}",
         "--",

@@ -5,6 +5,10 @@ if(RINGWAY_WERROR)
   add_compile_options(-Werror)
 endif()
 
+# Profile-guided optimisation of the layers that carry traffic. What training did not reach is optimised as usual.
+set(RINGWAY_PROFILE_generate -fprofile-generate -fprofile-update=prefer-atomic)
+set(RINGWAY_PROFILE_use -fprofile-use -fprofile-partial-training -Wno-missing-profile -Wno-coverage-mismatch)
+
 # All of the current folder's sources, as the library ringway_<name>. The arguments go to target_link_libraries.
 function(ringway_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -12,4 +16,8 @@ function(ringway_library name)
   add_library(ringway_${name} STATIC ${sources})
   target_include_directories(ringway_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(ringway_${name} ${ARGN})
+  if(RINGWAY_PROFILE AND NOT name MATCHES "config|control|cli")
+    target_compile_options(ringway_${name} PRIVATE ${RINGWAY_PROFILE_${RINGWAY_PROFILE}})
+    target_link_options(ringway_${name} INTERFACE $<$<STREQUAL:${RINGWAY_PROFILE},generate>:-fprofile-generate>)
+  endif()
 endfunction()

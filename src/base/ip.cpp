@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.h"
 
@@ -11,6 +10,24 @@ namespace ringway::base {
 namespace {
 
 constexpr std::string_view kMappedPrefix("\0\0\0\0\0\0\0\0\0\0\xFF\xFF", 12);
+
+// A byte in decimal, with the dot after it.
+struct Octet {
+  std::array<char, 4> text;
+  uint8_t size;
+};
+
+constexpr auto kOctets = [] {
+  std::array<Octet, 256> all{};
+  for (int value = 0; value < 256; ++value) {
+    Octet& octet = all[value];
+    for (const int unit : {100, 10, 1}) {
+      if (value >= unit || unit == 1) octet.text[octet.size++] = static_cast<char>('0' + value / unit % 10);
+    }
+    octet.text[octet.size++] = '.';
+  }
+  return all;
+}();
 
 }  // namespace
 
@@ -53,8 +70,9 @@ std::string_view Ip::format(Text& storage) const {
   // This runs for every request, and inet_ntop goes through sprintf.
   char* end = storage.data();
   for (const char byte : bytes()) {
-    end = std::to_chars(end, end + 3, static_cast<unsigned char>(byte)).ptr;
-    *end++ = '.';
+    const Octet& octet = kOctets[static_cast<unsigned char>(byte)];
+    std::ranges::copy(octet.text, end);
+    end += octet.size;
   }
   return {storage.data(), end - 1};
 }

@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 #include <new>
-#include <utility>
+#include <vector>
 
 namespace ringway::base {
 namespace {
@@ -17,16 +17,12 @@ constexpr size_t kBytesPerShelf = 0;  // reuse would hide use after free
 constexpr size_t kBytesPerShelf = 2 * 1024 * 1024;
 #endif
 
-struct FreeBlock {
-  FreeBlock* next;
-};
-
+// Not a list threaded through the blocks: following one would wait for memory that is only going to be overwritten.
 struct Shelf {
-  FreeBlock* top = nullptr;
-  size_t bytes = 0;
+  std::vector<void*> blocks;
 
   ~Shelf() {
-    while (top != nullptr) ::operator delete(std::exchange(top, top->next));
+    for (void* block : blocks) ::operator delete(block);
   }
 };
 
@@ -43,17 +39,17 @@ size_t block_size(size_t bytes) { return std::bit_ceil(std::max(bytes, kSmallest
 void* take_block(size_t bytes) {
   const size_t size = block_size(bytes);
   Shelf* shelf = shelf_for(size);
-  if (shelf == nullptr || shelf->top == nullptr) return ::operator new(size);
-  shelf->bytes -= size;
-  return std::exchange(shelf->top, shelf->top->next);
+  if (shelf == nullptr || shelf->blocks.empty()) return ::operator new(size);
+  void* block = shelf->blocks.back();
+  shelf->blocks.pop_back();
+  return block;
 }
 
 void return_block(void* block, size_t bytes) {
   const size_t size = block_size(bytes);
   Shelf* shelf = shelf_for(size);
-  if (shelf == nullptr || shelf->bytes + size > kBytesPerShelf) return ::operator delete(block);
-  shelf->bytes += size;
-  shelf->top = new (block) FreeBlock{shelf->top};
+  if (shelf == nullptr || shelf->blocks.size() * size >= kBytesPerShelf) return ::operator delete(block);
+  shelf->blocks.push_back(block);
 }
 
 }  // namespace ringway::base

@@ -27,12 +27,22 @@ double moved_by_chance(const Account& before, const Account& after) {
   return std::max(1 - stayed, 0.0);
 }
 
+// A strict pool's keys wait for their owner, so health moves none.
+const ring::Placement& serving(const route::Pool& pool) { return pool.config->strict ? *pool.configured : *pool.live; }
+
+std::vector<double> shares_of(const PoolView& view) {
+  std::vector<double> shares = serving(*view.routing).shares();
+  for (size_t i = 0; i < shares.size(); ++i) shares[i] = view.up[i] ? shares[i] : 0;
+  return shares;
+}
+
 double moved_between(const Account& before, const Account& after) {
   const route::Pool& from = *before.view.routing;
   const route::Pool& to = *after.view.routing;
   if (rekeyed(*from.config, *to.config)) return moved_by_chance(before, after);
-  if (from.live == to.live) return 0;
-  return ring::measure_movement({*from.live, before.view.layout->nodes}, {*to.live, after.view.layout->nodes}).moved;
+  if (&serving(from) == &serving(to)) return 0;
+  return ring::measure_movement({serving(from), before.view.layout->nodes}, {serving(to), after.view.layout->nodes})
+      .moved;
 }
 
 }  // namespace
@@ -41,7 +51,9 @@ Account next_account(const Account* before, const Change& change) {
   Account account{*change.after};
   const route::Pool& pool = *account.view.routing;
   const std::vector<ring::Node>& nodes = account.view.layout->nodes;
-  account.shares = before != nullptr && before->view.routing->live == pool.live ? before->shares : pool.live->shares();
+  const bool same_shares = before != nullptr && before->view.routing->live == pool.live &&
+                           before->view.routing->config->strict == pool.config->strict;
+  account.shares = same_shares ? before->shares : shares_of(account.view);
   account.fingerprint = route::fingerprint(*pool.config, nodes);
   account.live_fingerprint = route::live_fingerprint(account.fingerprint, pool, nodes, account.view.up);
   if (before == nullptr) return account;

@@ -1,6 +1,7 @@
 // Asking the kernel about this process.
 #include "control/process.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,6 +14,8 @@
 #include <fstream>
 
 #include "base/text.h"
+
+#include "io/fd.h"
 
 namespace ringway::control {
 namespace {
@@ -70,6 +73,9 @@ void raise_descriptor_limit() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+  // Once there are threads, each growth of the kernel's descriptor table stalls a worker for milliseconds.
+  constexpr rlim_t kTableSize = 65536;
+  const io::Fd highest(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, std::min(descriptor_limit(), kTableSize) - 1));
 }
 
 size_t descriptor_limit() {

@@ -83,6 +83,6 @@ Name classify(std::string_view name) {
   return Name::other;
 }
 
-Field* Fields::find(Name id) { return has(id) ? &*std::ranges::find(list_, id, &Field::id) : nullptr; }
+const Field* Fields::find(Name id) const { return has(id) ? &*std::ranges::find(list_, id, &Field::id) : nullptr; }
 
 }  // namespace ringway::http

@@ -46,12 +46,18 @@ struct Field {
   std::string_view name;
   std::string_view value;
   Name id = Name::other;
+  bool verbatim = false;  // "name: value" and CRLF stand in memory just so, and can be copied as they are
 };
 
 class Fields {
  public:
-  void add(Name id, std::string_view name, std::string_view value) {
-    list_.push_back({name, value, id});
+  [[gnu::always_inline]] void add(Name id, std::string_view name, std::string_view value, bool verbatim = false) {
+    // Member by member: copying a whole Field that was just built stalls on its one-byte members.
+    Field& field = list_.emplace_back();
+    field.name = name;
+    field.value = value;
+    field.id = id;
+    field.verbatim = verbatim;
     present_ |= set_of(id);
   }
   void add(std::string_view name, std::string_view value) { add(classify(name), name, value); }
@@ -59,7 +65,7 @@ class Fields {
   bool has_any(NameSet names) const { return (present_ & names) != 0; }
   bool has(Name id) const { return has_any(set_of(id)); }
   // The first with that name, or null.
-  Field* find(Name id);
+  const Field* find(Name id) const;
 
   template <class Predicate>
   void remove_if(Predicate doomed) {

@@ -35,7 +35,10 @@ Scan HeadScanner::read_fields(size_t most, Fields& fields) {
     while (lenient_ && base::is_blank(*cursor)) ++cursor;
     if (*cursor != ':') return Scan::malformed;
     if (fields.size() == most) return Scan::too_many_fields;
-    fields.add(name, base::trim({cursor + 1, line.data() + line.size()}));
+    const std::string_view value = base::trim({cursor + 1, line.end()});
+    const bool verbatim = cursor == name.end() && cursor[1] == ' ' && value.begin() == cursor + 2 &&
+                          value.end() == line.end() && at_ == line.end() + 2;
+    fields.add(classify(name), name, value, verbatim);
   }
 }
 

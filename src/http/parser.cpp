@@ -89,7 +89,7 @@ BodyReader frame(const ConnectionFields& found, Message& message) {
 
 }  // namespace
 
-Parsed parse_request(std::string_view input, const Limits& limits, Request& request) {
+[[gnu::flatten]] Parsed parse_request(std::string_view input, const Limits& limits, Request& request) {
   const bool at_limit = input.size() >= limits.head_bytes;
   HeadScanner scanner(input.substr(0, limits.head_bytes), Leniency::strict);
   std::string_view line;
@@ -117,7 +117,8 @@ Parsed parse_request(std::string_view input, const Limits& limits, Request& requ
   return {scanner.used(), 0, found.persistent(request.version), body};
 }
 
-Parsed parse_response(std::string_view input, const Limits& limits, bool answers_head, Response& response) {
+[[gnu::flatten]] Parsed parse_response(std::string_view input, const Limits& limits, bool answers_head,
+                                       Response& response) {
   HeadScanner scanner(input.substr(0, limits.head_bytes), Leniency::backend);
   std::string_view line;
   Scan scan = scanner.read_line(line);

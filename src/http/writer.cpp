@@ -23,7 +23,20 @@ void append(base::Buffer& out, Parts... parts) {
 }
 
 void append_fields(const Fields& fields, base::Buffer& out) {
-  for (const Field& field : fields) append(out, field.name, ": "sv, field.value, kLineEnd);
+  for (auto field = fields.begin(); field != fields.end();) {
+    // Lines that came one after another go out in one copy.
+    const char* begin = field->name.data();
+    const char* end = begin;
+    for (; field != fields.end() && field->verbatim && field->name.data() == end; ++field) {
+      end = field->value.data() + field->value.size() + kLineEnd.size();
+    }
+    if (end != begin) {
+      out.append({begin, end});
+    } else {
+      append(out, field->name, ": "sv, field->value, kLineEnd);
+      ++field;
+    }
+  }
 }
 
 void append_framing(const Message& message, bool chunked, base::Buffer& out) {

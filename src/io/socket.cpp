@@ -15,7 +15,8 @@ Socket::~Socket() { close(); }
 void Socket::open(Fd fd, base::Traffic* traffic) {
   fd_ = std::move(fd);
   traffic_ = traffic;
-  update_interest();
+  fresh_ = true;
+  settle_later();
 }
 
 void Socket::connect(std::shared_ptr<const Target> target, base::Duration timeout, base::Traffic* traffic) {
@@ -62,7 +63,8 @@ void Socket::resume() {
 }
 
 // Pausing costs nothing until input actually arrives: only then is the interest dropped.
-void Socket::on_ready(short ready) {
+// Flattened, like `settle`: the kernel leaves no return predictions, so each frame above a system call costs a miss.
+[[gnu::flatten]] void Socket::on_ready(short ready) {
   if ((ready & kWritable) != 0) flush();
   if ((ready & kReadable) == 0 || !fd_) return;
   if (paused_ || eof_) return update_interest();
@@ -78,10 +80,13 @@ void Socket::settle_later() {
   if (ticket_ == 0) ticket_ = loop().enqueue(*this);
 }
 
-void Socket::settle() {
+[[gnu::flatten]] void Socket::settle() {
   ticket_ = 0;
   if (!fd_) return;
   if (!congested_ || error_ != 0) flush();
+  // A client's first bytes usually come with its connection.
+  if (fd_ && fresh_ && !paused_) read();
+  fresh_ = false;
   if (fd_ && replay_input_ && !paused_ && !input_.empty()) deliver({});
   if (fd_ && replay_eof_ && !paused_) {
     replay_eof_ = false;

@@ -88,6 +88,9 @@ class Socket final : private Timer {
 
   // Sends FIN after the output.
   void shutdown();
+  // True if all the output since `mark` went in this one call and no input waits, so that `close` can lose nothing.
+  // Otherwise `shutdown` must follow.
+  bool send_last();
   // Drops what has not been written.
   void close();
   // Writes what can be written at once, then closes in a way that the peer sees as an error.
@@ -132,6 +135,7 @@ class Socket final : private Timer {
   bool eof_ : 1 = false;
   bool replay_input_ : 1 = false;
   bool replay_eof_ : 1 = false;
+  bool fresh_ : 1 = false;
   bool bulk_ : 1 = false;
   bool congested_ : 1 = false;
   bool sent_ : 1 = false;

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "io/calls.h"
 #include "io/loop.h"
 #include "io/socket.h"
 
@@ -19,7 +20,7 @@ constexpr size_t kBulkBytes = 32 * 1024;
 bool Socket::read() {
   if (bulk_ && input_.empty() && error_ == 0 && take_shortcut()) return true;
   const std::span<char> space = loop().read_space();
-  const ssize_t result = recv(fd_.get(), space.data(), space.size(), 0);
+  const ssize_t result = receive_from(fd_, space);
   if (result <= 0) {
     on_read_end(result);
     return false;

@@ -5,6 +5,7 @@
 #include <boost/container/static_vector.hpp>
 #include <cerrno>
 
+#include "io/calls.h"
 #include "io/loop.h"
 #include "io/socket.h"
 
@@ -43,12 +44,21 @@ void Socket::shutdown() {
   settle_later();
 }
 
+bool Socket::send_last() {
+  char unread = 0;
+  if (sent_ || !input_.empty() || recv(fd_.get(), &unread, 1, MSG_PEEK) > 0) return false;
+  fin_wanted_ = true;
+  send_now();
+  return !has_output();
+}
+
 // Sends the waiting output and then `parts`, and keeps what the kernel did not take.
 void Socket::send(std::initializer_list<std::string_view> parts) {
   const std::string_view waiting = output_.view();
   size_t sent = 0;
   if (parts.size() == 0) {
-    sent = note_sent(::send(fd_.get(), waiting.data(), waiting.size(), MSG_NOSIGNAL));
+    // MSG_MORE lets the FIN ride on the last packet.
+    sent = note_sent(send_to(fd_, waiting, fin_wanted_ ? MSG_MORE : 0));
   } else {
     boost::container::static_vector<iovec, kMostParts + 1> vectors{{const_cast<char*>(waiting.data()), waiting.size()}};
     for (const std::string_view part : parts) vectors.push_back({const_cast<char*>(part.data()), part.size()});

@@ -58,12 +58,13 @@ Forwarder::Result Forwarder::prepare(http::Request& request, const config::Liste
 
 int Forwarder::count_hop(http::Request& request) {
   if (is_looping(request.fields)) return 508;
-  http::Field* limit = request.fields.find(Name::max_forwards);
+  const http::Field* limit = request.fields.find(Name::max_forwards);
   if (limit != nullptr && (request.method == "OPTIONS" || request.method == "TRACE")) {
     if (const auto hops = base::parse_integer<uint64_t>(limit->value)) {
       // Echoing a TRACE would show scripts the cookies that are hidden from them.
       if (*hops == 0) return request.method == "OPTIONS" ? 200 : 405;
-      limit->value = max_forwards_ = std::to_string(*hops - 1);
+      request.fields.remove(http::set_of(Name::max_forwards));
+      request.fields.add(Name::max_forwards, "Max-Forwards", max_forwards_ = std::to_string(*hops - 1));
     }
   }
   request.fields.add(Name::via, "Via", request.version == http::Version::http10 ? "1.0 ringway" : "1.1 ringway");

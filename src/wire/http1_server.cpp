@@ -94,6 +94,11 @@ size_t Http1Server::read_head(std::string_view bytes) {
   version_ = request.version;
   is_head_ = request.is_head();
   persistent_ = parsed.persistent;
+  said_goodbye_ = !persistent_ && input_ == Input::complete && parsed.size == bytes.size();
+  if (said_goodbye_) {
+    socket_.pause();
+    socket_.mark();
+  }
   socket_.expire_when_idle(settings.timeouts.stall);
   owner_.on_request(*this, request);
   return parsed.size;
@@ -147,7 +152,7 @@ void Http1Server::refuse(int status) {
 }
 
 void Http1Server::resume() {
-  if (input_ == Input::body || input_ == Input::complete) socket_.resume();
+  if (!said_goodbye_) socket_.resume();
 }
 
 bool Http1Server::send_response(const http::Response& response) {
@@ -193,7 +198,7 @@ void Http1Server::finish() {
   head_.clear();
   // With no length and no chunks, only a reset tells the client that the body is cut short.
   if (output_ == Output::until_close) socket_.reset();
-  if (!socket_.is_open()) return close();
+  if (!socket_.is_open() || (said_goodbye_ && socket_.send_last())) return close();
   if (!persistent_ || input_ != Input::complete || output_ != Output::complete || socket_.at_eof()) {
     return close_in_stages();
   }

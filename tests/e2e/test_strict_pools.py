@@ -39,11 +39,13 @@ def test_a_down_owners_keys_fail_until_it_recovers_and_no_other_moves(ringway, h
     assert placement(cluster.proxy) == before
 
 
-def test_the_keyspace_sums_to_one_while_any_shard_serves(ringway, http_backend):
+def test_a_lost_shards_keys_are_not_reported_as_moved(ringway, http_backend):
     cluster = Cluster(ringway, http_backend, strict=True, health=QUICK_CHECKS)
+    before = cluster.proxy.metrics().by("backend", "ringway_backend_keyspace_ratio")
     cluster["b"].kill()
-    shares = wait_for_health(cluster.proxy, "b", False).by("backend", "ringway_backend_keyspace_ratio")
-    assert (shares["b"], sum(shares.values())) == (0, pytest.approx(1))
+    metrics = wait_for_health(cluster.proxy, "b", False)
+    assert metrics.by("backend", "ringway_backend_keyspace_ratio") == {**before, "b": 0}
+    assert metrics.total("ringway_ring_moved_keyspace_total") == 0
 
 
 def test_a_dropped_request_is_not_sent_to_another_backend(ringway, http_backend):
