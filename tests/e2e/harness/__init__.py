@@ -9,4 +9,8 @@
     config     configurations as dicts
     metrics    the Prometheus text format, parsed
     proxy      the running binary
+    cluster    a proxy with several backends, and where it places keys
+    load       bounded traffic from threads
+    dns        a real dnsmasq
+    observe    waiting on what the proxy reports
 """
