@@ -12,6 +12,7 @@ namespace ringway::config {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kMaxHostBytes = 253;
 constexpr std::string_view kUnixPrefix = "unix:";
 constexpr const char* kPortAdvice = "a port is a number from 1 to 65535";
 
@@ -47,7 +48,7 @@ bool is_label(std::string_view label) {
 }
 
 bool is_host_name(std::string_view host) {
-  if (host.size() - (host.ends_with('.') ? 1 : 0) > 253) return false;
+  if (host.size() - (host.ends_with('.') ? 1 : 0) > kMaxHostBytes) return false;
   std::string_view label;
   do {
     label = base::take_until(host, '.');
@@ -56,13 +57,31 @@ bool is_host_name(std::string_view host) {
   return !is_digits(label);  // 10.0.0.256 is a mistyped address, not a name
 }
 
+std::string advice_for_url(std::string_view text) {
+  const size_t scheme = text.find("://");
+  return scheme == kNowhere ? "" : fmt::format("leave out {} and any path", quote(text.substr(0, scheme + 3)));
+}
+
+// For a value that should be a host and nothing more.
+std::string advice_for_host(const Value& value) {
+  const std::string_view text = value.text();
+  if (value.is(Node::Kind::list)) return "give one name; an address in square brackets needs quotes";
+  if (std::string advice = advice_for_url(text); !advice.empty()) return advice;
+  if (text.find('/') != kNowhere) return "leave out the path";
+  if (split(text).port) return "leave out the port";
+  if (text.size() > kMaxHostBytes) return "a name has at most 253 bytes";
+  if (std::ranges::any_of(text, [](unsigned char c) { return c >= 0x80; })) return "write it in ASCII, as in xn--...";
+  return "";
+}
+
 std::string advice_for(const Value& value) {
   const std::string_view text = value.text();
   if (value.is(Node::Kind::list)) return "give one address; one in square brackets needs quotes";
   if (value.is(Node::Kind::mapping)) return "leave no space after the colon, and quote an address that ends in one";
   if (text.empty()) return "";
-  if (const size_t scheme = text.find("://"); scheme != kNowhere) {
-    return fmt::format("leave out {} and any path", quote(text.substr(0, scheme + 3)));
+  if (std::string advice = advice_for_url(text); !advice.empty()) return advice;
+  if ((text.starts_with("dns:") || text.starts_with("srv:")) && text.find('.') != kNowhere) {
+    return "to discover backends, put a space after the first colon";
   }
   if (text.starts_with('/') || text.starts_with("./"))
     return fmt::format("write {}", quote(fmt::format("unix:{}", text)));
@@ -142,6 +161,45 @@ std::optional<std::string> host_field(const Value& value) {
   const auto [host, port] = split(value.text());
   if ((parse_ip(host) || is_host_name(host)) && (!port || parse_port(port))) return std::string(value.text());
   return value.expected("HOST or HOST:PORT");
+}
+
+std::optional<Address> dns_source(const Value& value) {
+  const auto [host, port_text] = split(value.text());
+  if (parse_ip(host) || is_unix(value)) return value.expected("NAME:PORT", "list a fixed address under \"address\"");
+  const auto port = parse_port(port_text);
+  if (port && is_host_name(host)) return Address{base::lower_case(host), {.port = *port}};
+  return value.expected("NAME:PORT", advice_for(value));
+}
+
+std::optional<std::string> srv_source(const Value& value) {
+  if (is_host_name(value.text())) return base::lower_case(value.text());
+  return value.expected("a name such as _http._tcp.app.internal", advice_for_host(value));
+}
+
+std::optional<std::string> host_pattern(const Value& value) {
+  std::string_view text = value.text();
+  if (const auto ip = text.starts_with('[') ? parse_ip(text) : base::Ip::parse(text)) {
+    return ip->is_v4() ? ip->to_string() : fmt::format("[{}]", ip->to_string());
+  }
+  const std::string_view name = text.substr(text.starts_with("*.") ? 2 : 0);
+  if (text.ends_with('.')) text.remove_suffix(1);
+  if (is_host_name(name) && text.size() <= kMaxHostBytes) return base::lower_case(text);
+
+  std::string advice = advice_for_host(value);
+  if (text == "*") {
+    advice = "to match every host, leave the key out";
+  } else if (advice.empty() && (name.starts_with('.') || name.find('*') != kNowhere)) {
+    advice = "a wildcard is one \"*.\" at the front";
+  }
+  return value.expected("a host such as example.com or \"*.example.com\"", advice);
+}
+
+std::optional<std::string> cookie_domain(const Value& value) {
+  if (value.is(Node::Kind::scalar) && value.text().empty()) return "";
+  // Browsers ignore a dot at the front, and refuse a cookie with one at the end.
+  const std::string_view name = value.text().substr(value.text().starts_with('.') ? 1 : 0);
+  if (is_host_name(name) && !name.ends_with('.')) return base::lower_case(name);
+  return value.expected("a domain such as example.com, or \"\" for none", advice_for_host(value));
 }
 
 std::optional<TrustedProxies> trusted_proxies(const Value& value) {

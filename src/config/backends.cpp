@@ -1,8 +1,9 @@
-// The two forms of a backend, and the rules against listing one twice.
+// The forms of an entry of `backends`, and the rules against listing one twice.
 #include "config/backends.h"
 
 #include <fmt/core.h>
 
+#include <array>
 #include <string>
 #include <unordered_map>
 
@@ -14,24 +15,98 @@
 namespace ringway::config {
 namespace {
 
+constexpr std::array<std::string_view, 3> kStates{"active", "drain", "disabled"};
+
+// Either a backend or a source of them.
+struct Entry {
+  DeclaredBackend backend;
+  Discovery discovery;
+  std::optional<Value> source;  // when valid
+};
+
 void name_after_address(DeclaredBackend& backend) { backend.settings.name = name(*backend.address).value_or(""); }
 
-void read_keys(Mapping& keys, DeclaredBackend& backend) {
+void forbid(Mapping& keys, std::string_view key, std::string_view cause) {
+  if (const auto value = keys.find(key)) value->key().reject(fmt::format("\"{}\" {}", key, cause));
+}
+
+void read_shared_keys(Mapping& keys, Backend& backend) {
+  keys.read("weight", backend.weight, Number{0.01, 1000});
+  keys.read("state", backend.state, one_of<State>(kStates));
+  keys.read("max_active", backend.max_active, Integer{0, kMaxCount});
+}
+
+void read_fixed(Mapping& keys, DeclaredBackend& backend) {
   backend.name = keys.read("name", backend.settings.name, name);
   backend.address = keys.require("address", backend.settings.address, backend_address);
-  keys.read("weight", backend.settings.weight, Number{0.01, 1000});
+  read_shared_keys(keys, backend.settings);
+  forbid(keys, "max_backends", "belongs to a dns or srv entry");
   if (backend.address && !keys.mentions("name")) name_after_address(backend);
 }
 
-DeclaredBackend read_backend(const Value& value) {
-  if (value.is(Node::Kind::mapping)) return *section(read_keys)(value);
-  DeclaredBackend backend;
-  if (auto address = backend_address(value)) {
-    backend.settings.address = std::move(*address);
-    backend.address = value;
-    name_after_address(backend);
+void read_discovery(Mapping& keys, Entry& entry) {
+  Discovery& discovery = entry.discovery;
+  if (keys.mentions("srv")) {
+    discovery.kind = Discovery::Kind::srv;
+    entry.source = keys.read("srv", discovery.host, srv_source);
+    keys.read("srv_weights", discovery.srv_weights, boolean);
+    forbid(keys, "dns", "cannot stand beside \"srv\"; give each an entry of its own");
+  } else {
+    Address address;
+    entry.source = keys.read("dns", address, dns_source);
+    discovery.host = address.host;
+    discovery.port = address.endpoint.port;
   }
-  return backend;
+  read_shared_keys(keys, discovery.each);
+  keys.read("max_backends", discovery.max_backends, Integer{1, kMaxBackends});
+  for (const std::string_view key : {"name", "address"}) {
+    forbid(keys, key, "cannot stand beside dns or srv, whose answers name and locate each backend");
+  }
+}
+
+void read_keys(Mapping& keys, Entry& entry) {
+  if (keys.mentions("dns") || keys.mentions("srv")) {
+    read_discovery(keys, entry);
+  } else {
+    read_fixed(keys, entry.backend);
+  }
+  // Every form knows these two, so that they are suggested for a mistyped key.
+  keys.find("dns");
+  keys.find("srv");
+  if (entry.discovery.kind != Discovery::Kind::srv) forbid(keys, "srv_weights", "belongs to an srv entry");
+}
+
+Entry read_entry(const Value& value) {
+  if (value.is(Node::Kind::mapping)) return *section(read_keys)(value);
+  Entry entry;
+  if (auto address = backend_address(value)) {
+    entry.backend.settings.address = std::move(*address);
+    entry.backend.address = value;
+    name_after_address(entry.backend);
+  }
+  return entry;
+}
+
+std::vector<Discovery> distinct_sources(const std::vector<Entry>& entries) {
+  if (entries.size() > kMaxDiscovery) {
+    entries[kMaxDiscovery].source->reject(
+        fmt::format("a pool may have {} dns and srv entries, and this has {}", kMaxDiscovery, entries.size()));
+    return {};
+  }
+  std::vector<Discovery> sources;
+  std::unordered_map<std::string, uint32_t> lines;
+  for (const Entry& entry : entries) {
+    Discovery plain = entry.discovery;
+    if (plain.host.ends_with('.')) plain.host.pop_back();
+    const auto [first, fresh] = lines.emplace(plain.to_string(), entry.source->node().line);
+    if (fresh) {
+      sources.push_back(entry.discovery);
+    } else {
+      entry.source->reject(
+          fmt::format("duplicate source {}; it is already on line {}", quote(first->first), first->second));
+    }
+  }
+  return sources;
 }
 
 void reject_duplicates(const std::vector<DeclaredBackend>& backends) {
@@ -53,7 +128,7 @@ void reject_duplicates(const std::vector<DeclaredBackend>& backends) {
 
 }  // namespace
 
-std::optional<std::vector<DeclaredBackend>> backend_list(const Value& value) {
+std::optional<DeclaredBackends> backend_list(const Value& value) {
   const auto items = value.items();
   if (!items) return std::nullopt;
   if (items->empty()) return value.reject("the pool is empty; it needs at least one backend");
@@ -61,12 +136,18 @@ std::optional<std::vector<DeclaredBackend>> backend_list(const Value& value) {
     return (*items)[kMaxBackends].reject(
         fmt::format("a pool may have 10,000 backends, and this has {}", items->size()));
   }
-  std::vector<DeclaredBackend> backends;
+  DeclaredBackends backends;
+  std::vector<Entry> sources;
   for (const Value& item : *items) {
-    DeclaredBackend backend = read_backend(item);
-    if (backend.address && !backend.settings.name.empty()) backends.push_back(std::move(backend));
+    Entry entry = read_entry(item);
+    if (entry.source) {
+      sources.push_back(std::move(entry));
+    } else if (entry.backend.address && !entry.backend.settings.name.empty()) {
+      backends.fixed.push_back(std::move(entry.backend));
+    }
   }
-  reject_duplicates(backends);
+  reject_duplicates(backends.fixed);
+  backends.discovery = distinct_sources(sources);
   return backends;
 }
 

@@ -15,7 +15,12 @@ struct DeclaredBackend {
   std::optional<Value> address;  // when valid
 };
 
-// Those that have a name and an address, even if others have problems.
-std::optional<std::vector<DeclaredBackend>> backend_list(const Value& value);
+struct DeclaredBackends {
+  std::vector<DeclaredBackend> fixed;
+  std::vector<Discovery> discovery;
+};
+
+// Those that have a name and an address, or a source, even if others have problems.
+std::optional<DeclaredBackends> backend_list(const Value& value);
 
 }  // namespace ringway::config

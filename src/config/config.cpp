@@ -11,6 +11,10 @@ std::string Address::to_string() const {
   return host.empty() ? endpoint.to_string() : fmt::format("{}:{}", host, endpoint.port);
 }
 
+std::string Discovery::to_string() const {
+  return kind == Kind::dns ? fmt::format("dns:{}:{}", host, port) : "srv:" + host;
+}
+
 std::string to_string(const KeySource& source) {
   std::string text;
   for (const KeyPart& part : source) {

@@ -35,11 +35,32 @@ struct ClientTimeouts {
   bool operator==(const ClientTimeouts&) const = default;
 };
 
+struct HeaderEdits {
+  std::vector<std::string> remove;
+  std::vector<std::pair<std::string, std::string>> set;  // each replaces every field of its name
+
+  bool empty() const { return remove.empty() && set.empty(); }
+  bool operator==(const HeaderEdits&) const = default;
+};
+
+struct Route {
+  std::string host;         // in lower case: "a.example", "*.example", or empty for any
+  std::string path_prefix;  // in the form that http::normal_path gives, or empty for any
+  std::string pool;
+  HeaderEdits request_headers;
+  HeaderEdits response_headers;
+
+  bool operator==(const Route&) const = default;
+};
+
 struct Listener {
   std::string name;
   base::Endpoint listen;
   Protocol protocol = Protocol::http;
-  std::string pool;
+  std::string pool;           // when no route matches; may be empty if there are routes
+  std::vector<Route> routes;  // the first that matches wins
+  HeaderEdits request_headers;
+  HeaderEdits response_headers;
   TrustedProxies trusted_proxies;
   ClientTimeouts timeouts;
   http::Limits limits;  // for requests and for their responses
@@ -74,12 +95,35 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+enum class State : uint8_t { active, drain, disabled };
+
 struct Backend {
   std::string name;
   Address address;
   double weight = 1;
+  State state = State::active;
+  std::optional<unsigned> max_active;  // none: the pool's
+  // Not in the file. A discovered backend's entry in Pool::discovery, and the rank of its SRV priority there, from 0.
+  uint32_t source = 0;
+  uint32_t tier = 0;
 
   bool operator==(const Backend&) const = default;
+};
+
+// An entry of `backends` that stands for whatever DNS says.
+struct Discovery {
+  enum class Kind { dns, srv };
+
+  Kind kind = Kind::dns;
+  std::string host;
+  uint16_t port = 0;  // for `dns`
+  bool srv_weights = false;
+  unsigned max_backends = 10'000;
+  Backend each;  // the weight, state and max_active of what it finds
+
+  // "dns:app.internal:8080", "srv:_http._tcp.app.internal"
+  std::string to_string() const;
+  bool operator==(const Discovery&) const = default;
 };
 
 struct StatusRange {
@@ -112,8 +156,17 @@ struct Passive {
   unsigned connect_errors = 3;
   unsigned timeouts = 3;
   Duration duration = 10s;
+  double max_ejected = 0.5;  // the share of the pool, rounded up
 
   bool operator==(const Passive&) const = default;
+};
+
+// A backend that goes down within `window` of coming back stays out, twice as long each time.
+struct Flapping {
+  Duration window = 1min;
+  Duration max_backoff = 2min;  // 0 turns it off
+
+  bool operator==(const Flapping&) const = default;
 };
 
 struct BackendTimeouts {
@@ -131,11 +184,70 @@ struct Keepalive {
   bool operator==(const Keepalive&) const = default;
 };
 
+// For requests that a backend may have received: each request earns `ratio` of a retry, up to `burst` in hand.
+struct RetryBudget {
+  double ratio = 0.2;
+  unsigned burst = 100;
+
+  bool operator==(const RetryBudget&) const = default;
+};
+
 struct Retry {
   unsigned connects = 32;  // further backends to try after failed connects
   unsigned requests = 1;   // further backends to try for an idempotent request that one may have received
+  RetryBudget budget;
 
   bool operator==(const Retry&) const = default;
+};
+
+enum class SameSite : uint8_t { lax, strict, none };
+
+struct Pin {
+  enum class When { issued, always, never };
+
+  When when = When::issued;  // the loader makes it `never` where the default could have no effect
+  std::string cookie;        // the loader fills in the default
+  // Each of these overrides what is mirrored from the application's cookie.
+  std::optional<std::string> domain;
+  std::optional<std::string> path;
+  std::optional<Duration> max_age;
+  std::optional<bool> secure;
+  std::optional<bool> http_only;
+  std::optional<SameSite> same_site;
+  // From `secret_file`. The first signs and all are accepted. An empty one stands for no secret.
+  std::vector<std::string> secrets{""};
+
+  bool operator==(const Pin&) const = default;
+};
+
+struct Drain {
+  std::optional<Duration> deadline;
+  Duration quiet = 5min;
+
+  bool operator==(const Drain&) const = default;
+};
+
+struct Spill {
+  double factor = 1.25;
+  unsigned floor = 16;
+
+  bool operator==(const Spill&) const = default;
+};
+
+// All for each backend, across the workers.
+struct Capacity {
+  unsigned max_active = 0;  // 0: no cap
+  unsigned queue = 64;
+  Duration wait = 1s;
+
+  bool operator==(const Capacity&) const = default;
+};
+
+struct Tunnels {
+  double rebalance = 0;  // how many that sit away from their owner to close each second
+  bool close_when_down = false;
+
+  bool operator==(const Tunnels&) const = default;
 };
 
 enum class WhenAllDown { fail, try_owner };
@@ -152,7 +264,15 @@ struct Pool {
   BackendTimeouts timeouts;
   Keepalive keepalive;
   Retry retry;
-  std::vector<Backend> backends;
+  Pin pin;
+  Drain drain;
+  Duration slow_start{};  // 0: off
+  std::optional<Spill> spill;
+  Capacity capacity;
+  Flapping flapping;
+  Tunnels tunnels;
+  std::vector<Backend> backends;     // in a running pool, with those that were discovered
+  std::vector<Discovery> discovery;  // the file lists these among `backends`
 
   bool operator==(const Pool&) const = default;
 };

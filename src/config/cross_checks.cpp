@@ -48,29 +48,72 @@ bool has_key_for_tcp(const Pool& pool) {
   });
 }
 
-void check_pool_references(std::span<const DeclaredListener> listeners, std::span<const DeclaredPool> pools) {
-  std::unordered_map<std::string_view, bool> serves_tcp;
-  std::vector<std::string_view> names;
-  size_t name_bytes = 0;
-  for (const DeclaredPool& pool : pools) {
-    serves_tcp.emplace(pool.settings.name, has_key_for_tcp(pool.settings));
-    names.emplace_back(pool.settings.name);
-    name_bytes += pool.settings.name.size() + 1;
+// The pools by name, and the kinds of listener that lead to each.
+class PoolUses {
+ public:
+  struct Use {
+    bool has_key_for_tcp = false;
+    bool http = false;
+    bool tcp = false;
+  };
+
+  explicit PoolUses(std::span<const DeclaredPool> pools) {
+    for (const DeclaredPool& pool : pools) {
+      uses_.emplace(pool.settings.name, Use{has_key_for_tcp(pool.settings)});
+      names_.emplace_back(pool.settings.name);
+      name_bytes_ += pool.settings.name.size() + 1;
+    }
   }
-  // A suggestion looks at every pool, so in a huge file only the first few unknown names get one.
-  constexpr size_t kMostEffort = 20'000'000;
-  size_t effort = 0;
+
+  // Rejects a reference that cannot work.
+  void add(const Value& reference, Protocol protocol) {
+    const auto found = uses_.find(reference.text());
+    if (found == uses_.end()) {
+      reject_unknown(reference);
+      return;
+    }
+    Use& use = found->second;
+    (protocol == Protocol::tcp ? use.tcp : use.http) = true;
+    if (protocol == Protocol::tcp && !use.has_key_for_tcp) {
+      reference.reject(
+          fmt::format("a tcp listener can supply no key source of the pool {}; add client_ip or random to its key",
+                      quote(reference.text())));
+    }
+  }
+
+  const Use& of(const Pool& pool) const { return uses_.at(pool.name); }
+  bool all_found() const { return effort_ == 0; }
+
+ private:
+  void reject_unknown(const Value& reference) {
+    // A suggestion looks at every pool, so in a huge file only the first few unknown names get one.
+    constexpr size_t kMostEffort = 20'000'000;
+    const std::string_view wanted = reference.text();
+    effort_ += (wanted.size() + 1) * name_bytes_;
+    const std::string advice = effort_ <= kMostEffort ? suggestion(wanted, names_) : "";
+    reference.reject(fmt::format("there is no pool {}{}{}", quote(wanted), advice.empty() ? "" : "; ", advice));
+  }
+
+  std::unordered_map<std::string_view, Use> uses_;
+  std::vector<std::string_view> names_;
+  size_t name_bytes_ = 0;
+  size_t effort_ = 0;
+};
+
+void check_pool_uses(std::span<const DeclaredListener> listeners, std::span<DeclaredPool> pools) {
+  PoolUses uses(pools);
   for (const DeclaredListener& listener : listeners) {
-    if (!listener.pool) continue;
-    const std::string& wanted = listener.settings.pool;
-    const auto found = serves_tcp.find(wanted);
-    if (found == serves_tcp.end()) {
-      effort += (wanted.size() + 1) * name_bytes;
-      const std::string advice = effort <= kMostEffort ? suggestion(wanted, names) : "";
-      listener.pool->reject(fmt::format("there is no pool {}{}{}", quote(wanted), advice.empty() ? "" : "; ", advice));
-    } else if (listener.settings.protocol == Protocol::tcp && !found->second) {
-      listener.pool->reject(fmt::format(
-          "a tcp listener can supply no key source of the pool {}; add client_ip or random to its key", quote(wanted)));
+    if (listener.pool) uses.add(*listener.pool, listener.settings.protocol);
+    for (const Value& reference : listener.route_pools) uses.add(reference, Protocol::http);
+  }
+  for (DeclaredPool& pool : pools) {
+    const PoolUses::Use& use = uses.of(pool.settings);
+    Pin& pin = pool.settings.pin;
+    if (use.http || pin.when == Pin::When::never) continue;
+    if (!pool.pin) {
+      pin.when = Pin::When::never;
+    } else if (use.tcp && uses.all_found()) {
+      pool.pin->reject("only tcp listeners use this pool, and a pin is an HTTP cookie; remove it");
     }
   }
 }
@@ -112,9 +155,9 @@ void check_loops(std::span<const DeclaredPool> pools, const ListenersByAddress& 
 
 }  // namespace
 
-void cross_check(std::span<const DeclaredListener> listeners, std::span<const DeclaredPool> pools, const Admin& admin) {
+void cross_check(std::span<const DeclaredListener> listeners, std::span<DeclaredPool> pools, const Admin& admin) {
   check_loops(pools, check_addresses(listeners, admin));
-  if (!pools.empty()) check_pool_references(listeners, pools);
+  if (!pools.empty()) check_pool_uses(listeners, pools);
 }
 
 }  // namespace ringway::config

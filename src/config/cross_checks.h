@@ -8,6 +8,7 @@
 
 namespace ringway::config {
 
-void cross_check(std::span<const DeclaredListener> listeners, std::span<const DeclaredPool> pools, const Admin& admin);
+// Also turns off the default pin of a pool that no HTTP reaches.
+void cross_check(std::span<const DeclaredListener> listeners, std::span<DeclaredPool> pools, const Admin& admin);
 
 }  // namespace ringway::config

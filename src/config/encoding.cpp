@@ -67,11 +67,15 @@ std::string with_surrogates_joined(std::string_view json) {
 
 }  // namespace
 
-std::string normalize(std::string_view bytes) {
+std::string plain_text(std::string_view bytes) {
   const std::string decoded = to_utf8(bytes);
   std::string_view unmarked = decoded;
   while (unmarked.starts_with(kByteOrderMark)) unmarked.remove_prefix(kByteOrderMark.size());
-  std::string text = with_lf_line_ends(unmarked);
+  return with_lf_line_ends(unmarked);
+}
+
+std::string normalize(std::string_view bytes) {
+  std::string text = plain_text(bytes);
   if (is_json(text)) return with_surrogates_joined(text);
   return text;
 }

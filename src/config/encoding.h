@@ -11,6 +11,8 @@ namespace ringway::config {
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 // UTF-8 with no byte order mark and with LF line ends. Bytes that are not UTF-8 stay, as they may be in a comment.
+std::string plain_text(std::string_view bytes);
+// The same, and ready for the YAML parser.
 std::string normalize(std::string_view bytes);
 
 // The length of the valid UTF-8 character that starts `text`, or 0.

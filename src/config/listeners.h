@@ -14,6 +14,7 @@ struct DeclaredListener {
   // Each is there when it is valid in itself.
   std::optional<Value> listen;
   std::optional<Value> pool;
+  std::vector<Value> route_pools;
 };
 
 std::optional<std::vector<DeclaredListener>> listener_list(const Value& value);

@@ -17,6 +17,8 @@ class Mapping {
   // No value counts as an empty mapping.
   explicit Mapping(const Value& value) : value_(value) {}
 
+  const Value& value() const { return value_; }
+
   // `key` must outlive the mapping.
   std::optional<Value> find(std::string_view key);
 

@@ -9,7 +9,9 @@
 #include "config/bounds.h"
 #include "config/health.h"
 #include "config/keys.h"
+#include "config/load_control.h"
 #include "config/mapping.h"
+#include "config/pin.h"
 #include "config/scalars.h"
 
 namespace ringway::config {
@@ -33,9 +35,20 @@ void read_ring(Mapping& keys, ring::Scheme& scheme) {
 }
 
 void read_passive(Mapping& keys, Passive& passive) {
-  keys.read("connect_errors", passive.connect_errors, Integer{0, 1'000'000});
-  keys.read("timeouts", passive.timeouts, Integer{0, 1'000'000});
+  keys.read("connect_errors", passive.connect_errors, Integer{0, kMaxCount});
+  keys.read("timeouts", passive.timeouts, Integer{0, kMaxCount});
   keys.read("duration", passive.duration, duration);
+  keys.read("max_ejected", passive.max_ejected, share);
+}
+
+void read_flapping(Mapping& keys, Flapping& flapping) {
+  keys.read("window", flapping.window, duration);
+  keys.read("max_backoff", flapping.max_backoff, duration_or_off);
+}
+
+void read_drain(Mapping& keys, Drain& drain) {
+  keys.read("deadline", drain.deadline, duration);
+  keys.read("quiet", drain.quiet, duration_or_zero);
 }
 
 void read_timeouts(Mapping& keys, BackendTimeouts& timeouts) {
@@ -46,12 +59,18 @@ void read_timeouts(Mapping& keys, BackendTimeouts& timeouts) {
 
 void read_keepalive(Mapping& keys, Keepalive& keepalive) {
   keys.read("idle", keepalive.idle, duration);
-  keys.read("max", keepalive.max, Integer{0, 1'000'000});
+  keys.read("max", keepalive.max, Integer{0, kMaxCount});
+}
+
+void read_budget(Mapping& keys, RetryBudget& budget) {
+  keys.read("ratio", budget.ratio, share_or_zero);
+  keys.read("burst", budget.burst, Integer{0, kMaxCount});
 }
 
 void read_retry(Mapping& keys, Retry& retry) {
   keys.read("connects", retry.connects, Integer{0, kMaxBackends});
   keys.read("requests", retry.requests, Integer{0, kMaxBackends});
+  keys.read("budget", retry.budget, section(read_budget));
 }
 
 void check_strict(const Value& strict, const Pool& pool) {
@@ -65,6 +84,8 @@ void check_points(const Value& where, const Pool& pool) {
   std::vector<ring::Node> nodes;
   nodes.reserve(pool.backends.size());
   for (const Backend& backend : pool.backends) nodes.push_back({backend.name, backend.weight});
+  // A source of backends is of no use unless there is room for one.
+  for (const Discovery& source : pool.discovery) nodes.push_back({source.host, source.each.weight});
   const uint64_t points = ring::count_points(pool.ring, nodes);
   if (points > kMaxPoints) {
     where.key().reject(fmt::format(
@@ -72,9 +93,20 @@ void check_points(const Value& where, const Pool& pool) {
   }
 }
 
+// Whether every entry was valid.
+bool read_backends(Mapping& keys, DeclaredPool& declared) {
+  DeclaredBackends backends;
+  const bool valid = keys.require("backends", backends, backend_list).has_value();
+  declared.backends = std::move(backends.fixed);
+  for (const DeclaredBackend& backend : declared.backends) declared.settings.backends.push_back(backend.settings);
+  declared.settings.discovery = std::move(backends.discovery);
+  return valid;
+}
+
 void read_keys(Mapping& keys, DeclaredPool& declared) {
   Pool& pool = declared.settings;
-  keys.read("key", pool.key, list_of(key_source));
+  pool.name = keys.value().key().text();
+  const bool key_is_known = keys.read("key", pool.key, list_of(key_source)) || !keys.mentions("key");
   keys.read("client_prefix", pool.client_prefix, section(read_client_prefix));
   const auto scheme = keys.read("ring", pool.ring, section(read_ring));
   const auto strict = keys.read("strict", pool.strict, boolean);
@@ -84,11 +116,14 @@ void read_keys(Mapping& keys, DeclaredPool& declared) {
   keys.read("timeouts", pool.timeouts, section(read_timeouts));
   keys.read("keepalive", pool.keepalive, section(read_keepalive));
   keys.read("retry", pool.retry, section(read_retry));
-  keys.require("backends", declared.backends, backend_list);
-  for (const DeclaredBackend& backend : declared.backends) pool.backends.push_back(backend.settings);
+  keys.read("flapping", pool.flapping, section(read_flapping));
+  keys.read("drain", pool.drain, section(read_drain));
+  const bool backends_are_known = read_backends(keys, declared);
+  read_load_control(keys, pool, backends_are_known);
+  declared.pin = read_pin(keys, pool, key_is_known);
 
   if (strict) check_strict(*strict, pool);
-  if (!pool.backends.empty() && (scheme || !keys.mentions("ring"))) {
+  if (pool.backends.size() + pool.discovery.size() > 0 && (scheme || !keys.mentions("ring"))) {
     check_points(scheme ? *scheme : *keys.find("backends"), pool);
   }
 }
@@ -105,7 +140,6 @@ std::optional<std::vector<DeclaredPool>> pool_list(const Value& value) {
       key.expected("a pool name without \"/\"", "it separates POOL/BACKEND");
     }
     pools.push_back(*section(read_keys)(settings));
-    pools.back().settings.name = key.text();
   }
   return pools;
 }

@@ -13,6 +13,7 @@ namespace ringway::config {
 struct DeclaredPool {
   Pool settings;
   std::vector<DeclaredBackend> backends;  // those of `settings`, with their places in the file
+  std::optional<Value> pin;               // when given and valid within the pool
 };
 
 // Every pool, even one with problems, so that a listener that names it is not blamed too.

@@ -12,6 +12,7 @@
 #include "config/bounds.h"
 #include "config/encoding.h"
 #include "config/mapping.h"
+#include "http/grammar.h"
 
 namespace ringway::config {
 namespace {
@@ -24,14 +25,7 @@ struct Unit {
 constexpr std::array<Unit, 5> kTimeUnits{{{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}}};
 constexpr std::array<Unit, 4> kSizeUnits{{{"", 1}, {"B", 1}, {"KiB", 1024}, {"MiB", kMiB}}};
 constexpr std::string_view kNumberCharacters = "0123456789.";
-
-std::optional<double> parse_number(std::string_view text) {
-  double number = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, number);
-  if (result.ec != std::errc{} || result.ptr != end || !std::isfinite(number)) return std::nullopt;
-  return number;
-}
+constexpr std::chrono::days kLongest(30);
 
 std::string_view take(std::string_view& rest, size_t length) {
   const std::string_view taken = rest.substr(0, length);
@@ -59,21 +53,17 @@ std::optional<double> parse_milliseconds(std::string_view text) {
   return total;
 }
 
-std::optional<base::Duration> duration_from(const Value& value, base::Duration least) {
-  constexpr base::Duration kLongest = std::chrono::days(30);
-  const std::optional<double> bare = parse_number(value.text());
-  if (bare > 0.0) return value.reject(fmt::format("{0} needs a unit, as in {0}s or {0}ms", excerpt(value.text())));
-  const std::optional<double> total = bare == 0.0 ? bare : parse_milliseconds(value.text());
-  if (!total) return value.expected("a duration such as 500ms, 2s, 5m or 1h");
-  if (*total > static_cast<double>(kLongest.count())) return value.expected("at most 30 days");
-  if (*total < static_cast<double>(least.count())) return value.expected("at least 1ms");
-  return base::Duration(std::llround(*total));
+std::optional<double> parse_share(std::string_view text) {
+  const bool percent = text.ends_with('%');
+  const auto number = parse_number(percent ? base::trim(text.substr(0, text.size() - 1)) : text);
+  if (!number || *number < 0 || *number > (percent ? 100 : 1)) return std::nullopt;
+  return percent ? *number / 100 : *number;
 }
 
-std::string spell_size(uint32_t size) {
-  const auto unit =
-      std::find_if(kSizeUnits.rbegin(), kSizeUnits.rend(), [&](const Unit& u) { return size % u.scale == 0; });
-  return fmt::format("{}{}", size / unit->scale, unit->name);
+// In the largest unit that leaves a whole number.
+std::string spell(uint32_t amount, std::span<const Unit> units) {
+  const auto unit = std::find_if(units.rbegin(), units.rend(), [&](const Unit& u) { return amount % u.scale == 0; });
+  return fmt::format("{}{}", amount / unit->scale, unit->name);
 }
 
 // The two ways in which double-quoted text can go beyond ASCII.
@@ -109,11 +99,24 @@ std::string characters_to_bytes(std::string_view text) {
 
 }  // namespace
 
-std::optional<bool> boolean(const Value& value) {
+std::optional<double> parse_number(std::string_view text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, number);
+  if (result.ec != std::errc{} || result.ptr != end || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+std::optional<bool> parse_boolean(std::string_view text) {
   constexpr std::array<std::string_view, 6> kWords{"false", "true", "no", "yes", "off", "on"};
-  const std::optional<size_t> index = find_word(value.text(), kWords);
-  if (!index) return value.expected("true or false");
+  const std::optional<size_t> index = find_word(text, kWords);
+  if (!index) return std::nullopt;
   return *index % 2 == 1;
+}
+
+std::optional<bool> boolean(const Value& value) {
+  if (const auto on = parse_boolean(value.text())) return on;
+  return value.expected("true or false");
 }
 
 std::optional<uint32_t> Integer::operator()(const Value& value) const {
@@ -135,12 +138,48 @@ std::optional<uint32_t> Size::operator()(const Value& value) const {
   const std::optional<double> size = take_quantity(rest, kSizeUnits);
   if (!size || !rest.empty()) return value.expected("a size in B, KiB or MiB, such as 64KiB");
   if (*size >= least && *size <= most) return static_cast<uint32_t>(std::llround(*size));
-  return value.expected(fmt::format("a size from {} to {}", spell_size(least), spell_size(most)));
+  return value.expected(fmt::format("a size from {} to {}", spell(least, kSizeUnits), spell(most, kSizeUnits)));
 }
 
-std::optional<base::Duration> duration(const Value& value) { return duration_from(value, base::Duration(1)); }
+std::optional<double> NumberAbove::operator()(const Value& value) const {
+  const auto number = parse_number(value.text());
+  if (number && *number > floor && *number <= most) return number;
+  return value.expected(fmt::format("a number above {}, up to {}", floor, most));
+}
 
-std::optional<base::Duration> duration_or_zero(const Value& value) { return duration_from(value, base::Duration(0)); }
+std::optional<double> share(const Value& value) {
+  if (const auto part = parse_share(value.text()); part > 0.0) return part;
+  return value.expected("a share above 0 and up to 1, such as 0.5 or 50%");
+}
+
+std::optional<double> share_or_zero(const Value& value) {
+  if (const auto part = parse_share(value.text())) return part;
+  return value.expected("a share from 0 to 1, such as 0.2 or 20%");
+}
+
+std::optional<base::Duration> duration_within(const Value& value, base::Duration least, std::chrono::days most) {
+  const std::optional<double> bare = parse_number(value.text());
+  if (bare > 0.0) return value.reject(fmt::format("{0} needs a unit, as in {0}s or {0}ms", excerpt(value.text())));
+  const std::optional<double> total = bare == 0.0 ? bare : parse_milliseconds(value.text());
+  if (!total) return value.expected("a duration such as 500ms, 2s, 5m or 1h");
+  if (*total > static_cast<double>(base::Duration(most).count())) {
+    return value.expected(fmt::format("at most {} days", most.count()));
+  }
+  if (*total < static_cast<double>(least.count())) {
+    return value.expected("at least " + spell(static_cast<uint32_t>(least.count()), kTimeUnits));
+  }
+  return base::Duration(std::llround(*total));
+}
+
+std::optional<base::Duration> duration(const Value& value) {
+  return duration_within(value, base::Duration(1), kLongest);
+}
+
+std::optional<base::Duration> duration_or_zero(const Value& value) { return duration_within(value, {}, kLongest); }
+
+std::optional<base::Duration> duration_or_off(const Value& value) {
+  return value.is_off() ? base::Duration() : duration_or_zero(value);
+}
 
 std::optional<size_t> find_word(std::string_view text, std::span<const std::string_view> words) {
   for (size_t i = 0; i < words.size(); ++i) {
@@ -160,6 +199,20 @@ std::optional<std::string> name(const Value& value) {
   if (text.size() > kMaxNameBytes) return value.expected(fmt::format("a name of at most {} bytes", kMaxNameBytes));
   if (!is_utf8(text)) return value.expected("a name in UTF-8", "save the file as UTF-8");
   if (base::printable(text) != text) return value.expected("a name without control characters");
+  return std::string(text);
+}
+
+std::optional<std::string> token(const Value& value, std::string_view what) {
+  const std::string_view text = value.text();
+  if (!text.empty() && text.size() <= kMaxNameBytes && http::kTokenChars.has_all(text)) return std::string(text);
+  return value.expected(fmt::format("a {} name", what), "it has up to 255 letters, digits and !#$%&'*+-.^_`|~");
+}
+
+std::optional<std::string> url_path(const Value& value) {
+  const std::string_view text = value.text();
+  if (!text.starts_with('/')) return value.expected("a path that starts with \"/\"");
+  if (text.size() > kMaxPathBytes) return value.expected("a path of at most 1,024 bytes");
+  if (base::printable(text) != text) return value.expected("a path without control characters");
   return std::string(text);
 }
 

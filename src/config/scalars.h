@@ -12,6 +12,10 @@
 
 namespace ringway::config {
 
+// These two report nothing, for readers that take more than one form.
+std::optional<double> parse_number(std::string_view text);
+std::optional<bool> parse_boolean(std::string_view text);
+
 std::optional<bool> boolean(const Value& value);
 
 // These three read a value from `least` to `most`.
@@ -33,8 +37,22 @@ struct Size {
   std::optional<uint32_t> operator()(const Value& value) const;
 };
 
+// A number above `floor`, up to `most`.
+struct NumberAbove {
+  double floor;
+  double most;
+  std::optional<double> operator()(const Value& value) const;
+};
+
+// A part of a whole, as 0.5 or 50%.
+std::optional<double> share(const Value& value);
+std::optional<double> share_or_zero(const Value& value);
+
+std::optional<base::Duration> duration_within(const Value& value, base::Duration least, std::chrono::days most);
 std::optional<base::Duration> duration(const Value& value);
 std::optional<base::Duration> duration_or_zero(const Value& value);
+// Off is zero.
+std::optional<base::Duration> duration_or_off(const Value& value);
 
 // The position of `text` among `words`, in any case.
 std::optional<size_t> find_word(std::string_view text, std::span<const std::string_view> words);
@@ -52,6 +70,12 @@ auto one_of(std::span<const std::string_view> words) {
 
 // Of a listener, pool or backend.
 std::optional<std::string> name(const Value& value);
+
+// Of a header or a cookie, which `what` says.
+std::optional<std::string> token(const Value& value, std::string_view what);
+
+// Of a route or a cookie.
+std::optional<std::string> url_path(const Value& value);
 
 // `path` made absolute, starting from the directory of the file that `value` is in.
 std::string absolute_path(const Value& value, std::string_view path);

@@ -24,8 +24,7 @@ std::optional<unsigned> worker_count(const Value& value) {
 void read_admin(Mapping& keys, Admin& admin) {
   const std::optional<Value> listen = keys.find("listen");
   if (!listen) return;
-  // Tools that rewrite YAML turn a bare `off` into `false`.
-  admin.listen = listen->is_word("off") || listen->is_word("false") ? std::nullopt : listen_address(*listen);
+  admin.listen = listen->is_off() ? std::nullopt : listen_address(*listen);
 }
 
 void read_dns(Mapping& keys, Dns& dns) {

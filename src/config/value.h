@@ -30,6 +30,8 @@ class Value {
   // Empty for anything but a scalar.
   std::string_view text() const { return node_->text; }
   bool is_word(std::string_view word) const;
+  // Tools that rewrite YAML turn a bare `off` into `false`.
+  bool is_off() const { return is_word("off") || is_word("false"); }
 
   Value child(const Node::Child& child) const;
   // The key that this value stands under, as a value of its own.

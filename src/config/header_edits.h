@@ -1,0 +1,14 @@
+// The readers of `request_headers` and `response_headers`.
+#pragma once
+
+#include <optional>
+
+#include "config/config.h"
+#include "config/value.h"
+
+namespace ringway::config {
+
+std::optional<HeaderEdits> request_edits(const Value& value);
+std::optional<HeaderEdits> response_edits(const Value& value);
+
+}  // namespace ringway::config

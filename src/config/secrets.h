@@ -1,0 +1,15 @@
+// The reader of `secret_file`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/value.h"
+
+namespace ringway::config {
+
+// The secrets in the file that `value` names, in order; an empty one for the line "none". No problem quotes the file.
+std::optional<std::vector<std::string>> secret_file(const Value& value);
+
+}  // namespace ringway::config
