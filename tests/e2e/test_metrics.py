@@ -33,6 +33,11 @@ PROMISED = {
     "ringway_backend_response_seconds_sum": "pool backend",
     "ringway_backend_response_seconds_count": "pool backend",
     "ringway_backend_keyspace_ratio": "pool backend",
+    "ringway_backend_queued": "pool backend",
+    "ringway_backend_misplaced": "pool backend",
+    "ringway_backend_rebalanced_total": "pool backend",
+    "ringway_retries_denied_total": "pool",
+    "ringway_pool_errors_total": "pool cause",
     "ringway_ring_changes_total": "pool cause",
     "ringway_ring_last_moved_ratio": "pool",
     "ringway_ring_moved_keyspace_total": "pool cause",
@@ -253,16 +258,19 @@ def test_a_retried_request_is_remapped_once_under_its_owner_however_many_attempt
     assert metrics.total("ringway_backend_requests_total") == 2 * len(KEYS)
 
 
-def test_a_down_owners_request_is_remapped_once_even_if_it_is_retried_too(cluster):
+def test_a_down_owners_request_is_remapped_once_even_if_it_is_retried_too(ringway, http_backend):
+    cluster = Cluster(ringway, http_backend, "abcd", health=QUICK_CHECKS)
     owned = Counter(placement(cluster.proxy).values())
     cluster["a"].health_status = 503
     wait_for_health(cluster.proxy, "a", False)
     cluster["b"].handler = lambda got: None
-    assert set(placement(cluster.proxy).values()) == {"c"}
+    cluster["b"].requests.clear()
+    assert set(placement(cluster.proxy).values()) == {"c", "d"}
+    assert len({got.target for got in cluster["b"].requests}) > owned["b"]
     metrics = settled(cluster.proxy)
     assert nonzero(metrics, "reason", "ringway_remapped_total", backend="a") == {"down": owned["a"]}
     assert nonzero(metrics, "reason", "ringway_remapped_total", backend="b") == {"retry": owned["b"]}
-    assert metrics.total("ringway_remapped_total", backend="c") == 0
+    assert metrics.total("ringway_remapped_total") == owned["a"] + owned["b"]
 
 
 def test_a_tcp_connection_is_remapped_once(ringway, tcp_backend):

@@ -99,7 +99,7 @@ def test_without_checks_an_ejection_ends_after_its_duration(make_suspect):
 
 
 def test_a_backend_that_is_still_dead_is_ejected_again(make_suspect):
-    suspect = make_suspect(passive={"duration": "100ms"})
+    suspect = make_suspect(passive={"duration": "100ms"}, flapping={"max_backoff": "0s"})
     suspect.backend.kill()
     for changes in (2, 4):
         assert suspect.send(3) == {200}
@@ -187,7 +187,7 @@ def test_the_only_backend_is_never_ejected(make_suspect):
 
 
 def test_when_all_die_together_one_stays_in(make_suspect):
-    suspect = make_suspect()
+    suspect = make_suspect(passive={**FOR_GOOD, "max_ejected": 1})
     for name in "abc":
         suspect.cluster[name].kill()
     assert holders(suspect.proxy) == {503}
@@ -199,7 +199,7 @@ def test_when_all_die_together_one_stays_in(make_suspect):
 
 
 def test_the_last_backend_that_checks_have_left_is_not_ejected(make_suspect):
-    suspect = make_suspect("ab", timeouts=IMPATIENT, health=QUICK_CHECKS)
+    suspect = make_suspect("ab", {**FOR_GOOD, "max_ejected": 1}, timeouts=IMPATIENT, health=QUICK_CHECKS)
     suspect.cluster["b"].kill()
     wait_for_health(suspect.proxy, "b", False)
     suspect.backend.hold()

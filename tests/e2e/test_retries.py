@@ -39,8 +39,8 @@ class Trio:
 
 @pytest.fixture
 def make_trio(ringway, scripted_backend):
-    def make(**pool):
-        backends = [scripted_backend() for _ in range(3)]
+    def make(spares=0, **pool):
+        backends = [scripted_backend() for _ in range(3 + spares)]
         return Trio(ringway(make_config(backends, **pool)), backends)
 
     return make
@@ -142,7 +142,7 @@ def test_a_body_too_large_to_replay_is_not_retried(trio, background):
 
 @pytest.mark.parametrize("pool, attempts", [({}, 2), ({"retry": {"requests": 0}}, 1), ({"retry": {"requests": 2}}, 3)])
 def test_attempts_at_a_dropped_request_are_bounded(make_trio, pool, attempts):
-    trio = make_trio(**pool)
+    trio = make_trio(spares=2, **pool)  # so that it is the setting that stops them, not a lack of backends
     trio.client.send_request()
     for _ in range(attempts):
         trio.accept_request()[0].close()
