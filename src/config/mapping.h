@@ -28,6 +28,7 @@ class Mapping {
     const std::optional<Value> value = find(key);
     if (!value) return std::nullopt;
     const size_t problems = value->context().problems.size();
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion): only some targets are optional
     if (auto result = reader(*value)) target = std::move(*result);
     return value->context().problems.size() == problems ? value : std::nullopt;
   }

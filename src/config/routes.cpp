@@ -108,9 +108,10 @@ class Coverage {
   std::optional<uint32_t> find_under(std::string_view host, std::string_view path) const {
     const auto prefixes = by_host_.find(std::string(host));
     if (prefixes == by_host_.end()) return std::nullopt;
-    auto at = prefixes->second.upper_bound(path);
-    if (at == prefixes->second.begin() || !path.starts_with((--at)->first)) return std::nullopt;
-    return at->second;
+    const auto after = prefixes->second.upper_bound(path);
+    if (after == prefixes->second.begin()) return std::nullopt;
+    const auto& [prefix, line] = *std::prev(after);
+    return path.starts_with(prefix) ? std::optional(line) : std::nullopt;
   }
 
   std::unordered_map<std::string, Prefixes> by_host_;

@@ -64,6 +64,10 @@ std::optional<Problem> find_slip(const Line& line) {
             rest.substr(0, rest.find_first_not_of("0123456789", rest.find(c == '*' ? "*:" : "]:") + 2));
         return Problem{line.start + i, fmt::format("this address needs quotes: write {}", quote(address))};
       }
+      if (rest.starts_with("*.")) {
+        const std::string_view host = rest.substr(0, rest.find_first_of(" \t,}]"));
+        return Problem{line.start + i, fmt::format("a wildcard needs quotes: write {}", quote(host))};
+      }
       if (c == '"' || c == '\'') {
         const size_t closing = closing_quote(line.text, i);
         if (closing == kNowhere) return Problem{line.start + i, "this quote is not closed"};

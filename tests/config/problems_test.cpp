@@ -37,7 +37,7 @@ watch: false
 }
 
 TEST(Problems, UnknownKeys) {
-  EXPECT_TRUE(refused(with_pool("pin: {when: never}"), "unknown key \"pin\""));
+  EXPECT_TRUE(refused(with_pool("colour: {of: sky}"), "unknown key \"colour\""));
   EXPECT_TRUE(refused(with_pool("keepalive: {size: 1}"), "unknown key \"size\"; expected idle or max"));
   EXPECT_TRUE(refused(with_pool("health_check: {}"), "did you mean \"health\"?"));
   EXPECT_TRUE(refused(with_pool("strict:true"), "put a space after the colon"));

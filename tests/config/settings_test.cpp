@@ -5,15 +5,13 @@ namespace ringway::config {
 namespace {
 
 base::Endpoint at(std::string_view ip, uint16_t port) { return {*base::Ip::parse(ip), port}; }
-Pool pool_with(const std::string& keys) { return loaded(with_pool(keys)).pools[0]; }
 Health health_with(const std::string& keys) { return pool_with("health: {" + keys + "}").health; }
-
-using Cases = std::vector<std::pair<std::string, std::string>>;
 
 TEST(Settings, SmallestFileTakesEveryDefault) {
   Config expected;
   expected.listeners = {{.name = "web", .listen = at("0.0.0.0", 80), .pool = "app"}};
-  expected.pools = {{.name = "app", .backends = {{"a:1", {"a", {.port = 1}}}}}};
+  expected.pools = {
+      {.name = "app", .pin = {Pin::When::never, "ringway_app"}, .backends = {{"a:1", {"a", {.port = 1}}}}}};
   EXPECT_EQ(loaded(with_pool("")), expected);
   EXPECT_EQ(loaded(with_top("workers: AUTO\nadmin:\ndns: {servers: []}\nstop: ~")), expected);
 }

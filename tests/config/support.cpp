@@ -43,6 +43,14 @@ std::string with_backends(const std::string& items, const std::string& pool_keys
   return file("listen: 80", "backends: [" + items + "], " + pool_keys);
 }
 
+Pool pool_with(const std::string& keys) { return loaded(with_pool(keys)).pools[0]; }
+
+std::string numbered(const std::string& before, const std::string& after, size_t count) {
+  std::string result;
+  for (size_t i = 0; i < count; ++i) result.append(before).append(std::to_string(i)).append(after);
+  return result;
+}
+
 std::string repeat(const std::string& text, size_t times) {
   std::string result;
   for (size_t i = 0; i < times; ++i) result += text;

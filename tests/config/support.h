@@ -11,6 +11,7 @@
 namespace ringway::config {
 
 using Lines = std::vector<std::string>;
+using Cases = std::vector<std::pair<std::string, std::string>>;
 
 // The text is the file /etc/rw/r.yaml.
 Config loaded(const std::string& text);
@@ -26,6 +27,10 @@ std::string with_pool(const std::string& keys);
 std::string with_listen(const std::string& address);
 std::string with_backends(const std::string& items, const std::string& pool_keys = "");
 
+Pool pool_with(const std::string& keys);
+
 std::string repeat(const std::string& text, size_t times);
+// `before`, a number and `after`, for each number below `count`.
+std::string numbered(const std::string& before, const std::string& after, size_t count);
 
 }  // namespace ringway::config
