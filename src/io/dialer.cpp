@@ -6,8 +6,18 @@
 #include "io/socket.h"
 
 namespace ringway::io {
+namespace {
 
 using namespace std::chrono_literals;
+
+// EADDRNOTAVAIL means that TCP's ports have run out, or that this host has no address of the family. UDP has ports of
+// its own, and connecting it sends nothing.
+bool is_reachable(Address address) {
+  const Fd probe(socket(address.storage.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  return !probe || connect(probe.get(), address.get(), address.size) == 0;
+}
+
+}  // namespace
 
 Dialer::Dialer(Socket& socket, std::shared_ptr<const Target> target, base::Duration timeout)
     : Timer(socket.loop()),
@@ -31,6 +41,7 @@ void Dialer::dial() {
   fd_ = stream_socket(address);
   if (!fd_ || (connect(fd_.get(), address.get(), address.size) != 0 && errno != EINPROGRESS)) {
     error_ = errno;
+    if (error_ == EADDRNOTAVAIL && !is_reachable(address)) error_ = ENETUNREACH;
     return start(error_ == EAGAIN ? 5ms : 0ms);
   }
   error_ = 0;

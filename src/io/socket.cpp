@@ -68,7 +68,8 @@ void Socket::resume() {
   if ((ready & kWritable) != 0) flush();
   if ((ready & kReadable) == 0 || !fd_) return;
   if (paused_ || eof_) return update_interest();
-  read();
+  // Held input comes first, at the end of the turn; an EOF must not overtake it.
+  if (!replay_input_ || input_.empty()) read();
 }
 
 void Socket::update_interest() {

@@ -68,12 +68,16 @@ class Socket final : private Timer {
   bool congested() const { return congested_; }
   bool has_output() const { return !output_.empty() || pipe_; }
   // Whether the kernel has taken any output since `mark`.
-  bool sent_since_mark() const { return sent_; }
-  void mark() { sent_ = false; }
+  bool sent_since_mark() const { return sent_ != 0; }
+  // Whether the peer has acknowledged none of it.
+  bool unreceived_since_mark() const;
+  void mark() { sent_ = 0; }
 
   void pause() { paused_ = true; }
   void resume();
   bool paused() const { return paused_; }
+  // Whether the last read left input in the kernel. Costs a call only if that read was as large as it could be.
+  bool left_input() const { return read_was_full_ && input_waits(); }
   bool at_eof() const { return eof_; }
   // From within on_data: keeps these bytes for whoever takes the connection over before it returns.
   void keep_input(std::string_view bytes) { input_.append(bytes); }
@@ -112,6 +116,7 @@ class Socket final : private Timer {
   void fail();
 
   bool read();
+  bool input_waits() const;
   bool take_shortcut();
   void deliver(std::string_view fresh);
   void on_read_end(ssize_t result);
@@ -130,15 +135,16 @@ class Socket final : private Timer {
   Fd fd_;
   uint32_t ticket_ = 0;
   uint32_t idle_ms_ = 0;
+  uint32_t sent_ = 0;  // since the mark; it stops at its largest value
   uint8_t error_ = 0;
   bool paused_ : 1 = false;
   bool eof_ : 1 = false;
   bool replay_input_ : 1 = false;
   bool replay_eof_ : 1 = false;
   bool fresh_ : 1 = false;
+  bool read_was_full_ : 1 = false;
   bool bulk_ : 1 = false;
   bool congested_ : 1 = false;
-  bool sent_ : 1 = false;
   bool fin_wanted_ : 1 = false;
   Event event_;
 };

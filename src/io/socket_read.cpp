@@ -27,10 +27,16 @@ bool Socket::read() {
   }
   const auto count = static_cast<size_t>(result);
   bulk_ = count >= kBulkBytes;
+  read_was_full_ = count == space.size();
   if (traffic_ != nullptr) traffic_->received.add(count);
   deliver({space.data(), count});
   if (fd_) note_progress();
   return true;
+}
+
+bool Socket::input_waits() const {
+  char byte = 0;
+  return recv(fd_.get(), &byte, 1, MSG_PEEK) > 0;
 }
 
 void Socket::deliver(std::string_view fresh) {
@@ -79,6 +85,7 @@ bool Socket::take_shortcut() {
   }
   const auto count = static_cast<size_t>(result);
   bulk_ = count >= kBulkBytes;
+  read_was_full_ = true;
   if (traffic_ != nullptr) traffic_->received.add(count);
   note_progress();
   pipe->held = count;

@@ -1,5 +1,7 @@
 // A socket's output.
 #include <fcntl.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <boost/container/static_vector.hpp>
@@ -44,9 +46,13 @@ void Socket::shutdown() {
   settle_later();
 }
 
+bool Socket::unreceived_since_mark() const {
+  int waiting = 0;
+  return ioctl(fd_.get(), SIOCOUTQ, &waiting) == 0 && static_cast<uint32_t>(waiting) >= sent_;
+}
+
 bool Socket::send_last() {
-  char unread = 0;
-  if (sent_ || !input_.empty() || recv(fd_.get(), &unread, 1, MSG_PEEK) > 0) return false;
+  if (sent_ != 0 || !input_.empty() || input_waits()) return false;
   fin_wanted_ = true;
   send_now();
   return !has_output();
@@ -95,7 +101,7 @@ bool Socket::send_pipe() {
 
 size_t Socket::note_sent(ssize_t result) {
   if (result > 0) {
-    sent_ = true;
+    sent_ = static_cast<uint32_t>(std::min<uint64_t>(uint64_t{sent_} + result, UINT32_MAX));
     if (traffic_ != nullptr) traffic_->sent.add(static_cast<size_t>(result));
     note_progress();
     return static_cast<size_t>(result);

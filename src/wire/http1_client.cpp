@@ -37,6 +37,7 @@ BackendStream& Http1Client::send_request(const http::Request& request, BackendEv
   offered_.append(request.upgrade);
   chunked_ = request.body == http::Body::streamed;
   request_complete_ = request.body == http::Body::none;
+  awaits_continue_ = !request_complete_ && request.fields.has(http::Name::expect);
 
   socket_.mark();
   socket_.expire_when_idle(head_timeout_);
@@ -45,11 +46,19 @@ BackendStream& Http1Client::send_request(const http::Request& request, BackendEv
   return *this;
 }
 
-bool Http1Client::send_body(std::string_view bytes) { return write_body(socket_, chunked_, bytes); }
+bool Http1Client::send_body(std::string_view bytes) {
+  if (!bytes.empty()) awaits_continue_ = false;
+  return write_body(socket_, chunked_, bytes);
+}
 
 void Http1Client::send_end(const http::Fields& trailers) {
   if (chunked_) write_last_chunk(socket_, trailers);
   request_complete_ = true;
+}
+
+bool Http1Client::flush() {
+  socket_.send_now();
+  return !socket_.has_output();
 }
 
 void Http1Client::on_connected() {
@@ -95,6 +104,7 @@ size_t Http1Client::read_head(std::string_view bytes) {
   }
 
   scanned_ = 0;
+  awaits_continue_ = false;
   body_ = parsed.body;
   if (!response.is_interim()) {
     input_ = body_.done() ? Input::complete : Input::body;
@@ -153,25 +163,27 @@ void Http1Client::on_lost() {
 void Http1Client::on_timeout() {
   if (events_ == nullptr) return close();
   // While the client is the slow one, its own deadline applies.
-  if (!request_complete_ && !socket_.congested() && scanned_ == 0) {
+  if (!request_complete_ && !awaits_continue_ && !socket_.congested() && scanned_ == 0) {
     return socket_.expire_when_idle(input_ == Input::body ? body_timeout_ : head_timeout_);
   }
   fail(input_ == Input::head ? Cause::response_timeout : Cause::body_timeout);
 }
 
 void Http1Client::fail(Cause cause) {
+  // A FIN acknowledges all that came before it. A reset need not.
+  const bool crossed = socket_.at_eof() && socket_.unreceived_since_mark();
   socket_.close();
-  events_->on_backend_failure({cause, request_sent()});
+  events_->on_backend_failure({cause, request_sent(), crossed});
 }
 
 void Http1Client::finish(Keepalive* keepalive) {
   events_ = nullptr;
   offered_.clear();
-  if (input_ != Input::complete || !request_complete_ || !socket_.is_open() || socket_.at_eof()) return close();
+  const bool whole = input_ == Input::complete && request_complete_ && !socket_.has_output();
+  const bool open = socket_.is_open() && !socket_.at_eof();
+  if (keepalive == nullptr || !persistent_ || !whole || !open || socket_.left_input()) return close();
   socket_.resume();
-  // If the backend answered early, the end of the request is still to be written.
-  socket_.send_now();
-  persistent_&& keepalive != nullptr ? keepalive->put(*this) : close();
+  keepalive->put(*this);
 }
 
 void Http1Client::close() {

@@ -43,6 +43,7 @@ class Http1Client final : public io::Disposable,
   io::Socket* body_socket() override { return chunked_ ? nullptr : &socket_; }
   void hand_over(io::Socket& socket) override { socket.take_over(socket_); }
   bool request_sent() const override { return socket_.sent_since_mark(); }
+  bool flush() override;
   void finish(Keepalive* keepalive) override;
 
   size_t read_head(std::string_view bytes);
@@ -66,6 +67,7 @@ class Http1Client final : public io::Disposable,
   bool answered_ : 1 = false;
   bool persistent_ : 1 = false;
   bool is_head_ : 1 = false;
+  bool awaits_continue_ : 1 = false;
   bool chunked_ : 1 = false;
   bool request_complete_ : 1 = false;
   io::Socket socket_;

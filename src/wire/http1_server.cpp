@@ -14,6 +14,8 @@ using namespace std::chrono_literals;
 constexpr base::Duration kLastCall = 500ms;
 // How long a closing connection reads on, so that input does not draw a reset that destroys the response.
 constexpr base::Duration kLinger = 5s;
+// A last request is mostly answered before its socket need ever be watched. After this it is, so that a reset is seen.
+constexpr base::Duration kUnwatched = 100ms;
 
 // Shared by all of a thread's connections, since a request lives only while its event is raised.
 http::Request& scratch_request() {
@@ -95,11 +97,14 @@ size_t Http1Server::read_head(std::string_view bytes) {
   is_head_ = request.is_head();
   persistent_ = parsed.persistent;
   said_goodbye_ = !persistent_ && input_ == Input::complete && parsed.size == bytes.size();
+  awaits_continue_ = request.fields.has(http::Name::expect) && version_ != http::Version::http10;
   if (said_goodbye_) {
     socket_.pause();
     socket_.mark();
+    socket_.expire_after(kUnwatched);
+  } else {
+    socket_.expire_when_idle(settings.timeouts.stall);
   }
-  socket_.expire_when_idle(settings.timeouts.stall);
   owner_.on_request(*this, request);
   return parsed.size;
 }
@@ -111,6 +116,7 @@ http::Request& Http1Server::request() {
 }
 
 size_t Http1Server::read_body(std::string_view bytes) {
+  awaits_continue_ = false;
   http::Fields& trailers = scratch_trailers();
   const http::BodyReader::Step step = body_.next(bytes, trailers);
   if (step.failed) {
@@ -156,6 +162,7 @@ void Http1Server::resume() {
 }
 
 bool Http1Server::send_response(const http::Response& response) {
+  awaits_continue_ = false;
   const bool old_client = version_ == http::Version::http10;
   if (response.is_interim()) {
     if (!old_client) http::write_response(response, false, {}, socket_.output());
@@ -209,6 +216,8 @@ void Http1Server::finish() {
 }
 
 void Http1Server::await_request() {
+  // The short wait is for a request, and must not fall on a response that turns out not to fit.
+  if (draining_) socket_.send_now();
   if (socket_.congested()) return;
   socket_.expire_when_idle(draining_ ? kLastCall : owner_.settings().timeouts.idle);
   socket_.resume();
@@ -216,6 +225,7 @@ void Http1Server::await_request() {
 
 void Http1Server::close_in_stages() {
   input_ = Input::discard;
+  said_goodbye_ = false;
   output_ = Output::none;
   socket_.expire_when_idle(owner_.settings().timeouts.stall);
   socket_.resume();
@@ -239,16 +249,19 @@ void Http1Server::on_eof() {
 }
 
 void Http1Server::on_timeout() {
-  if (socket_.congested()) {
+  const bool was_unwatched = said_goodbye_;
+  said_goodbye_ = false;
+  if (was_unwatched) socket_.resume();
+  if (socket_.congested() && !was_unwatched) {
     socket_.reset();
     return on_error(0);
   }
-  switch (input_) {
-    case Input::body: return fail_request(408);
-    // It is the backend's turn, and its own deadlines apply.
-    case Input::complete: return socket_.expire_when_idle(owner_.settings().timeouts.stall);
-    default: return input_ == Input::head && scanned_ != 0 ? refuse(408) : close();
+  // When it is the backend's turn, its own deadlines apply.
+  if (input_ == Input::complete || (input_ == Input::body && awaits_continue_)) {
+    return socket_.expire_when_idle(owner_.settings().timeouts.stall);
   }
+  if (input_ == Input::body) return fail_request(408);
+  input_ == Input::head&& scanned_ != 0 ? refuse(408) : close();
 }
 
 void Http1Server::on_error(int /*error*/) {

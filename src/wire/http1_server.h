@@ -77,6 +77,7 @@ class Http1Server final : private io::SocketHandler, private ClientStream {
   bool is_head_ : 1 = false;
   bool persistent_ : 1 = true;
   bool said_goodbye_ : 1 = false;  // the client asked to close, and sent nothing after that head
+  bool awaits_continue_ : 1 = false;
   bool draining_ : 1 = false;
   bool closed_ : 1 = false;
   io::Socket socket_;

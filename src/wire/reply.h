@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "base/function_ref.h"
 #include "wire/stream.h"
 
 namespace ringway::wire {
@@ -15,5 +16,6 @@ void reply(ClientStream& stream, int status, std::string_view content_type, std:
            const http::Fields& extra = {});
 // With the status as a line of plain text.
 void reply(ClientStream& stream, int status);
+void reply(ClientStream& stream, int status, base::FunctionRef<void(http::Fields&)> edit);
 
 }  // namespace ringway::wire

@@ -83,6 +83,8 @@ class BackendStream : public Stream {
  public:
   // Whether the backend may have received any of the request.
   virtual bool request_sent() const = 0;
+  // Writes what it can of the request now. False means that some waits for the drained event.
+  virtual bool flush() = 0;
   // Ends the use of the stream, also after a failure; no event follows. A connection that can carry another request
   // waits in `keepalive`, if there is one; any other is closed.
   virtual void finish(Keepalive* keepalive) = 0;
