@@ -1,6 +1,7 @@
 // Counters that one thread writes and any thread reads, so that counting needs no locked instruction.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <vector>
@@ -11,6 +12,7 @@ class Counter {
  public:
   void add(uint64_t amount = 1) { value_.store(get() + amount, std::memory_order_relaxed); }
   void subtract(uint64_t amount = 1) { value_.store(get() - amount, std::memory_order_relaxed); }
+  void set(uint64_t value) { value_.store(value, std::memory_order_relaxed); }
   uint64_t get() const { return value_.load(std::memory_order_relaxed); }
 
  private:
@@ -36,6 +38,13 @@ class PerWorker {
     uint64_t total = 0;
     for (const Shard& shard : shards_) total += choose(shard.counters).get();
     return total;
+  }
+
+  template <class Choose>
+  uint64_t largest(Choose choose) const {
+    uint64_t most = 0;
+    for (const Shard& shard : shards_) most = std::max(most, choose(shard.counters).get());
+    return most;
   }
 
  private:

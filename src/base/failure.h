@@ -19,11 +19,14 @@ enum class Cause : uint8_t {
   removed,
   no_backend,
   no_key,
+  queue_full,
+  queue_timeout,
 };
 
 struct Failure {
   Cause cause;
-  bool sent = false;  // the backend may have received some of the request
+  bool sent = false;     // the backend may have received some of the request
+  bool crossed = false;  // it had closed before any arrived, so the request did not bring that about
 };
 
 struct Consequence {
@@ -53,6 +56,8 @@ constexpr auto kConsequences = [] {
       {"removed", 503, never, pool},
       {"no_backend", 503, never, pool},
       {"no_key", 400, never, pool},
+      {"queue_full", 503, never, pool},
+      {"queue_timeout", 503, never, pool},
   });
 }();
 

@@ -50,6 +50,7 @@ Name classify(std::string_view name) {
       break;
     case 6:
       if (is(name, "cookie")) return Name::cookie;
+      if (is(name, "expect")) return Name::expect;
       break;
     case 7:
       if (is(name, "upgrade")) return Name::upgrade;

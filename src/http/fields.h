@@ -15,6 +15,7 @@ enum class Name : uint8_t {
   content_length,
   cookie,
   date,
+  expect,
   forwarded,
   host,
   keep_alive,

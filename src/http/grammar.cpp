@@ -23,6 +23,18 @@ const char* find_control(const char* from, const char* end) {
   return std::find_if(from, end, [](unsigned char c) { return (c < 0x20 && c != '\t') || c == 0x7F; });
 }
 
+std::string_view take_last(std::string_view& list, char separator) {
+  bool quoted = false;
+  size_t start = list.size();
+  for (; start > 0 && (quoted || list[start - 1] != separator); --start) {
+    const bool escaped = quoted && start > 1 && list[start - 2] == '\\';
+    if (list[start - 1] == '"' && !escaped) quoted = !quoted;
+  }
+  const std::string_view last = base::trim(list.substr(start));
+  list = list.substr(0, start > 0 ? start - 1 : 0);
+  return last;
+}
+
 bool is_valid_authority(std::string_view text) {
   // No comma: servers read X-Forwarded-Host as a list.
   static constexpr CharSet kHostChars("-._~%!$&'()*+;=");

@@ -34,6 +34,10 @@ const char* find_control(const char* from, const char* end);
 // A host with an optional port, and nothing else.
 bool is_valid_authority(std::string_view text);
 
+// Removes and returns what follows the last separator outside quotes. Reading from the right, a quote that a client
+// left open cannot swallow what trusted proxies added.
+std::string_view take_last(std::string_view& list, char separator);
+
 // Calls `visit` with each non-empty element of a comma-separated list.
 template <class Visit>
 void for_each_element(std::string_view list, Visit visit) {

@@ -26,7 +26,48 @@ void append_form_decoded(std::string_view text, std::string& out) {
   }
 }
 
+void decode_path(std::string_view path, Reading reading, std::string& out) {
+  while (!path.empty()) {
+    const bool escaped = path[0] == '%';
+    const char byte = take_decoded(path);
+    if (byte == '%') {
+      out += "%25";
+    } else if (byte == '\\' || (byte == '/' && escaped)) {
+      out += reading == Reading::loose ? "/" : byte == '/' ? "%2F" : "%5C";
+    } else {
+      out += byte;
+    }
+  }
+}
+
 }  // namespace
+
+void normal_path(std::string_view path, Reading reading, std::string& out) {
+  std::string decoded;
+  decode_path(path.substr(1), reading, decoded);
+  decoded += '/';
+
+  const bool loose = reading == Reading::loose;
+  out = "/";
+  for (std::string_view rest = decoded; !rest.empty();) {
+    const std::string_view segment = base::take_until(rest, '/');
+    const std::string_view name = loose ? segment.substr(0, segment.find(';')) : segment;
+    if (name == "..") {
+      if (out.size() > 1) out.resize(out.rfind('/', out.size() - 2) + 1);
+    } else if (name != "." && !(loose && segment.empty())) {
+      out.append(segment).append(rest.empty() ? "" : "/");
+    }
+  }
+}
+
+bool is_plain_path(std::string_view path) {
+  char before = 0;
+  for (const char c : path) {
+    if (c == '%' || c == '\\' || (before == '/' && (c == '.' || c == '/'))) return false;
+    before = c;
+  }
+  return true;
+}
 
 bool append_query_value(std::string_view query, std::string_view name, std::string& out) {
   const size_t start = out.size();

@@ -10,6 +10,7 @@
 #include "io/loop.h"
 #include "proxy/worker.h"
 #include "route/forwarding.h"
+#include "route/pinning.h"
 
 namespace ringway::proxy {
 
@@ -21,6 +22,7 @@ struct Context {
   std::function<void()> on_listener_gone;
   std::mt19937_64 random{std::random_device{}()};
   route::Forwarder forwarder;
+  route::Pinner pinner;
   std::string key_storage;
   io::Loop loop;
 };

@@ -1,7 +1,9 @@
 #include "proxy/dispatch.h"
 
 #include <algorithm>
+#include <ctime>
 
+#include "proxy/place_wait.h"
 #include "route/picker.h"
 
 namespace ringway::proxy {
@@ -10,69 +12,120 @@ using base::Cause;
 using Blame = base::Consequence::Blame;
 using Retry = base::Consequence::Retry;
 
-std::optional<Cause> Dispatch::begin(LocalPool& pool, const route::Traffic& traffic) {
+void Dispatch::begin(LocalPool& pool, const route::Traffic& traffic) {
   pool_ = &pool;
+  pool.counters().started.add();
   Context& context = pool.context();
+  const route::Pool& routing = pool.routing();
   const route::Key key = route::find_key(pool.settings(), traffic, context.key_storage);
-  if (key.kind == route::Key::Kind::absent) {
-    if (pool.settings().strict) {
-      record(Cause::no_key);
-      return Cause::no_key;
-    }
+  const bool keyed = key.kind == route::Key::Kind::found;
+  const ring::Index pinned =
+      routing.pins && traffic.request != nullptr ? read_pin(*traffic.request, key) : ring::kNobody;
+  if (key.kind == route::Key::Kind::absent && pinned == ring::kNobody) {
+    if (pool.settings().strict) return refuse(Cause::no_key);
     pool.counters().keyless.add();
   }
-  hash_ = key.kind == route::Key::Kind::found ? pool.routing().configured->hash(key.bytes) : context.random();
+  hash = keyed ? routing.configured->hash(key.bytes) : context.random();
 
-  const route::Pick pick = route::pick(pool.routing(), hash_);
-  if (pick.backend == ring::kNobody) {
-    record(Cause::no_backend);
-    return Cause::no_backend;
-  }
+  const route::Pick pick = route::pick_for_work(routing, hash, pinned);
+  if (pick.backend == ring::kNobody) return refuse(Cause::no_backend);
+  placed_by = pick.backend == pinned ? PlacedBy::pin
+              : !keyed               ? PlacedBy::chance
+              : pick.spilled         ? PlacedBy::spill
+                                     : PlacedBy::key;
   if (pick.owner != pick.backend) {
     owner_ = &pool.backend(pick.owner);
     reason_ = pick.reason;
   }
   backend_ = &pool.backend(pick.backend);
-  backend_->enter(*this);
-  return std::nullopt;
+  if (placed_by == PlacedBy::pin) note_pin();
+  enter(*backend_);
 }
 
-bool Dispatch::retry(base::Failure failure, Repeat repeat) {
+ring::Index Dispatch::read_pin(const http::Request& request, const route::Key& key) {
+  const route::Pool& routing = pool_->routing();
+  const auto [pin, invalid] = route::find_pin(routing, request, key, std::time(nullptr));
+  if (invalid) pool_->counters().pins[static_cast<size_t>(route::PinEvent::invalid)].add();
+  if (!pin) {
+    pin_is_due_ = pool_->settings().pin.when == config::Pin::When::always;
+    return ring::kNobody;
+  }
+  pin_is_due_ = pin->outdated || pin->backend == ring::kNobody || !routing.takes_pins(pin->backend);
+  return pin->backend;
+}
+
+void Dispatch::enter(LocalBackend& backend) {
+  backend_ = &backend;
+  if (backend.try_enter(*this)) return attempt();
+  wait_ = std::make_shared<PlaceWait>(pool_->context().loop, backend, std::bind_front(&Dispatch::on_wait_over, this));
+  if (!wait_->join(pool_->settings().capacity)) refuse(Cause::queue_full);
+}
+
+void Dispatch::on_wait_over(bool admitted) {
+  wait_.reset();
+  if (admitted) backend_->enter_admitted(*this);
+  if (backend_->is_retired() && move_to_successor()) return;
+  admitted ? attempt() : refuse(Cause::queue_timeout);
+}
+
+void Dispatch::refuse(Cause cause) {
+  record(cause);
+  give_up(cause);
+}
+
+void Dispatch::retry(base::Failure failure, Repeat repeat) {
   const bool repeatable = repeat == Repeat::always || (repeat == Repeat::if_unsent && !failure.sent);
   const Retry where = base::consequence(failure.cause).retry;
-  maybe_received_ |= failure.sent;
+  maybe_received_ |= failure.sent && !failure.crossed;
   needs_new_connection_ |= failure.sent;
 
   if (where == Retry::same_backend && repeatable) {
     // A new connection cannot be stale, which bounds these retries.
     needs_new_connection_ = true;
-  } else {
-    record(where == Retry::same_backend ? Cause::closed : failure.cause);
-    if (where != Retry::successor || !repeatable || !move_to_successor()) return false;
+    pool_->counters().retries.add();
+    return attempt();
   }
-  pool_->counters().retries.add();
-  return true;
+  record(where == Retry::same_backend ? Cause::closed : failure.cause);
+  if (where != Retry::successor || !repeatable || !move_to_successor()) give_up(failure.cause);
 }
 
 bool Dispatch::move_to_successor() {
   tried_.push_back(backend_);
-  if (std::exchange(maybe_received_, false)) ++receivers_;
-  // The first limit keeps a request that crashes backends from visiting them all.
-  const config::Retry& limits = pool_->settings().retry;
-  if (receivers_ > limits.requests || tried_.size() - receivers_ > limits.connects) return false;
+  const bool received = std::exchange(maybe_received_, false);
+  if (received) ++receivers_;
+  if (tried_.size() - receivers_ > pool_->settings().retry.connects) return false;
+  const ring::Index next = find_untried(nullptr);
+  if (next == ring::kNobody || (receivers_ > 0 && !may_resend(next, received))) return false;
 
-  const ring::Index next = route::pick_again(pool_->routing(), hash_, [this](const route::Backend& candidate) {
-    return std::ranges::any_of(tried_, [&](const Ref<LocalBackend>& each) { return each->state() == candidate.state; });
-  });
-  if (next == ring::kNobody) return false;
   if (!owner_) {
     owner_ = backend_;
     reason_ = route::Remap::retry;
   }
+  // By the time of the response, the pinned backend may be known to be down.
+  pin_is_due_ |= placed_by == PlacedBy::pin;
+  pool_->counters().retries.add();
   leave_backend();
-  backend_ = &pool_->backend(next);
-  backend_->enter(*this);
+  enter(pool_->backend(next));
   return true;
+}
+
+ring::Index Dispatch::find_untried(const route::BackendState* also_tried) const {
+  return route::pick_again(pool_->routing(), hash, [&](const route::Backend& candidate) {
+    return candidate.state.get() == also_tried ||
+           std::ranges::any_of(tried_, [&](const Ref<LocalBackend>& each) { return each->state() == candidate.state; });
+  });
+}
+
+// The request itself may be what made a backend drop it, so it reaches few others, and never the last.
+bool Dispatch::may_resend(ring::Index next, bool first_time) {
+  const config::Retry& limits = pool_->settings().retry;
+  if (receivers_ > limits.requests || find_untried(pool_->backend(next).state().get()) == ring::kNobody) return false;
+  if (!first_time) return true;
+  route::PoolState& state = *pool_->routing().state;
+  const uint64_t requests = state.counters.sum([](const route::PoolCounters& each) -> auto& { return each.started; });
+  if (state.retry_budget.draw(limits.budget, requests)) return true;
+  pool_->counters().retries_denied.add();
+  return false;
 }
 
 void Dispatch::record(Cause cause) {
@@ -92,12 +145,13 @@ void Dispatch::record(Cause cause) {
 void Dispatch::take_over(Dispatch& other) {
   pool_ = other.pool_;
   backend_ = other.backend_;
-  hash_ = other.hash_;
-  other.leave_backend();
-  backend_->enter(*this);
+  hash = other.hash;
+  placed_by = other.placed_by;
+  backend_->replace(other, *this);
 }
 
 void Dispatch::leave_backend() {
+  wait_.reset();
   if (is_linked()) backend_->leave(*this);
 }
 
@@ -108,7 +162,16 @@ void Dispatch::note_connected() {
 
 void Dispatch::note_served() {
   backend_->state()->timeouts.end();
-  if (owner_ && owner_ != backend_) owner_->counters().remapped[static_cast<size_t>(reason_)].add();
+  if (owner_ && owner_ != backend_) {
+    owner_->counters().remapped[static_cast<size_t>(reason_)].add();
+  } else if (placed_by == PlacedBy::pin) {
+    backend_->counters().pinned.add();
+  }
+}
+
+void Dispatch::note_pin() {
+  const auto now = std::chrono::duration_cast<base::Duration>(pool_->context().loop.now().time_since_epoch());
+  backend_->counters().last_pinned.set(static_cast<uint64_t>(now.count()));
 }
 
 }  // namespace ringway::proxy

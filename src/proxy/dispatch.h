@@ -1,13 +1,15 @@
 // The backends that one request or connection is tried on: the pick, the retry decision, and what is counted.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "proxy/local_pool.h"
 #include "route/key.h"
 
 namespace ringway::proxy {
+
+class PlaceWait;
 
 class Dispatch : public Work {
  protected:
@@ -17,10 +19,12 @@ class Dispatch : public Work {
   Dispatch() = default;
   ~Dispatch() = default;
 
-  // Picks the first backend, or says why there is none.
-  std::optional<base::Cause> begin(LocalPool& pool, const route::Traffic& traffic);
-  // Records the failure. True if `backend` is now the one to try next.
-  bool retry(base::Failure failure, Repeat repeat);
+  // Each leads to one call of `attempt` or `give_up`: at once, or after a wait in the backend's queue.
+  void begin(LocalPool& pool, const route::Traffic& traffic);
+  void retry(base::Failure failure, Repeat repeat);
+  virtual void attempt() = 0;
+  virtual void give_up(base::Cause cause) = 0;
+
   // Carries on another's work on the same backend.
   void take_over(Dispatch& other);
   void leave_backend();
@@ -28,25 +32,36 @@ class Dispatch : public Work {
   void note_connected();
   // The backend has taken the work, so there will be no other attempt.
   void note_served();
+  // A session that is pinned to the backend is alive.
+  void note_pin();
 
   LocalPool& pool() const { return *pool_; }
   LocalBackend& backend() const { return *backend_; }
   // Once a backend may have had the request, a keepalive connection would blur whether the next one had it too.
   bool needs_new_connection() const { return needs_new_connection_; }
+  // Whether the response may need a pin even if it sets no cookie.
+  bool pin_is_due() const { return pin_is_due_; }
 
  private:
+  ring::Index read_pin(const http::Request& request, const route::Key& key);
+  void enter(LocalBackend& backend);
+  void on_wait_over(bool admitted);
+  void refuse(base::Cause cause);
   void record(base::Cause cause);
   bool move_to_successor();
+  ring::Index find_untried(const route::BackendState* also_tried) const;
+  bool may_resend(ring::Index next, bool first_time);
 
+  route::Remap reason_ = route::Remap::down;
+  bool maybe_received_ = false;
+  bool needs_new_connection_ = false;
+  bool pin_is_due_ = false;
+  uint16_t receivers_ = 0;  // backends tried that may have received it
   Ref<LocalPool> pool_;
   Ref<LocalBackend> backend_;
   Ref<LocalBackend> owner_;  // null while it is `backend_`
   std::vector<Ref<LocalBackend>> tried_;
-  uint64_t hash_ = 0;
-  uint16_t receivers_ = 0;  // backends tried that may have received it
-  route::Remap reason_ = route::Remap::down;
-  bool maybe_received_ = false;
-  bool needs_new_connection_ = false;
+  std::shared_ptr<PlaceWait> wait_;
 };
 
 }  // namespace ringway::proxy

@@ -21,7 +21,7 @@ class Exchange final : public io::Disposable,
  private:
   void on_request_body(std::string_view bytes) override;
   void on_request_end(const http::Fields& trailers) override;
-  void on_client_drained() override { server_->resume(); }
+  void on_client_drained() override;
   void on_client_failure(int status) override;
   io::Socket* request_body_sink() override;
 
@@ -29,18 +29,24 @@ class Exchange final : public io::Disposable,
   void on_response(http::Response& response) override;
   void on_response_body(std::string_view bytes) override;
   void on_response_end(const http::Fields& trailers) override;
-  void on_backend_drained() override { client_.resume(); }
+  void on_backend_drained() override;
   void on_backend_failure(base::Failure failure) override;
   io::Socket* response_body_sink() override { return client_.body_socket(); }
 
   void cut() override { on_backend_failure({base::Cause::removed}); }
 
+  void attempt() override;
+  void give_up(base::Cause cause) override { fail(base::consequence(cause).status); }
+
+  int choose_route(const http::Request& request, LocalPool*& pool);
   route::Forwarder::Result prepare(http::Request& request);
   void send(http::Request& request);
-  void send_again();
+  void edit_response(http::Fields& fields) const;
+  void add_pins(http::Response& response);
   wire::Http1Client& connection();
   void count_response(int status);
   void end_response();
+  void finish_if_done();
   void release_connection();
   void fail(int status);
   void finish();
@@ -48,7 +54,10 @@ class Exchange final : public io::Disposable,
 
   HttpSession& session_;
   wire::ClientStream& client_;
-  wire::BackendStream* server_ = nullptr;
+  wire::BackendStream* server_ = nullptr;  // null while it waits in a backend's queue
+  http::Request* arriving_ = nullptr;      // during `start`
+  Ref<Routes> routes_;
+  const config::Route* route_ = nullptr;
   Replay replay_;
   base::Time sent_at_;
   uint32_t generation_ = 0;

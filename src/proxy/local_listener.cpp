@@ -16,16 +16,11 @@ void Session::end() {
 }
 
 LocalListener::LocalListener(Context& context, const route::Listener& listener)
-    : Timer(context.loop), context_(context), listener_(listener), counters_((*listener.state)[context.index]) {}
+    : Timer(context.loop), context_(context), counters_((*listener.state)[context.index]) {}
 
 LocalListener::~LocalListener() {
   boost::intrusive::list_base_hook<AutoUnlink>::unlink();
   context_.on_listener_gone();
-}
-
-void LocalListener::update(const route::Listener& listener, LocalPool& pool) {
-  listener_ = listener;
-  pool_ = &pool;
 }
 
 void LocalListener::retire(base::Duration grace) {

@@ -9,6 +9,13 @@ namespace ringway::proxy {
 
 class LocalListener;
 
+// A listener as one snapshot has it. A request keeps the one that it began under.
+struct Routes : Counted<Routes> {
+  route::Listener listener;
+  Ref<LocalPool> fallback;            // may be null
+  std::vector<Ref<LocalPool>> pools;  // for each route
+};
+
 // A client's connection. It keeps its listener alive.
 class Session : public io::Disposable, public boost::intrusive::list_base_hook<AutoUnlink> {
  public:
@@ -36,25 +43,23 @@ class LocalListener final : public Counted<LocalListener>,
   LocalListener(Context& context, const route::Listener& listener);
   ~LocalListener();
 
-  void update(const route::Listener& listener, LocalPool& pool);
+  void update(Ref<Routes> routes) { routes_ = std::move(routes); }
   // Drains its sessions, and aborts those that are left after `grace`.
   void retire(base::Duration grace);
   void abort_sessions();
 
   Context& context() const { return context_; }
-  const route::ListenerState* state() const { return listener_.state.get(); }
-  const config::Listener& settings() const { return *listener_.config; }
+  const config::Listener& settings() const { return *routes_->listener.config; }
   route::ListenerCounters& counters() const { return counters_; }
-  LocalPool& pool() const { return *pool_; }
+  const Ref<Routes>& routes() const { return routes_; }
 
  private:
   friend class Session;
   void on_timer() override { abort_sessions(); }
 
   Context& context_;
-  route::Listener listener_;
   route::ListenerCounters& counters_;
-  Ref<LocalPool> pool_;
+  Ref<Routes> routes_;
   base::Time grace_ends_ = base::Time::max();
   boost::intrusive::list<Session, boost::intrusive::constant_time_size<false>> sessions_;
 };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "proxy/local_backend.h"
+#include "proxy/rebalancer.h"
 
 namespace ringway::proxy {
 
@@ -19,13 +20,18 @@ class LocalPool final : public Counted<LocalPool> {
   const route::Pool& routing() const { return *pool_; }
   const config::Pool& settings() const { return *pool_->config; }
   route::PoolCounters& counters() const { return counters_; }
-  LocalBackend& backend(ring::Index index) const { return *backends_[index]; }
+  LocalBackend& backend(size_t index) const { return *backends_[index]; }
+  size_t size() const { return backends_.size(); }
+  Rebalancer& rebalancer() { return rebalancer_; }
 
  private:
+  void match_backends(base::Duration grace);
+
   Context& context_;
   std::shared_ptr<const route::Pool> pool_;
   route::PoolCounters& counters_;
   std::vector<Ref<LocalBackend>> backends_;
+  Rebalancer rebalancer_;
 };
 
 }  // namespace ringway::proxy

@@ -53,13 +53,22 @@ void Site::apply_listeners(const route::Snapshot& snapshot, const Sockets& socke
       local = new LocalListener(context_, listener);
       all_listeners_.push_back(*local);
     }
-    local->update(listener, *pools_.at(snapshot.pools[listener.pool]->state.get()));
+    local->update(make_routes(snapshot, listener));
 
     doors_.insert(doors_before.extract(sockets[i].get()));
     doors_.try_emplace(sockets[i].get(), context_, sockets[i]).first->second.lead_to(*local);
   }
   for (auto& [key, door] : doors_before) door.admit_queued();
   for (const auto& [state, listener] : listeners_before) listener->retire(snapshot.grace);
+}
+
+Ref<Routes> Site::make_routes(const route::Snapshot& snapshot, const route::Listener& listener) const {
+  const auto local = [&](size_t pool) { return pools_.at(snapshot.pools[pool]->state.get()); };
+  Ref<Routes> routes(new Routes);
+  routes->listener = listener;
+  if (listener.pool != route::kNoPool) routes->fallback = local(listener.pool);
+  for (const size_t pool : listener.route_pools) routes->pools.push_back(local(pool));
+  return routes;
 }
 
 void Site::stop(base::Duration limit, std::function<void()> done) {

@@ -39,6 +39,7 @@ class Site {
 
   void apply_pools(const route::Snapshot& snapshot);
   void apply_listeners(const route::Snapshot& snapshot, const Sockets& sockets);
+  Ref<Routes> make_routes(const route::Snapshot& snapshot, const route::Listener& listener) const;
   void report_if_stopped();
 
   Context context_;

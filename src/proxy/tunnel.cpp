@@ -9,8 +9,7 @@ void Tunnel::open(io::Fd fd, const std::optional<base::Ip>& peer) {
   // Nothing is read until a backend has accepted, so a retry has nothing to replay.
   client_.socket.pause();
   client_.socket.open(std::move(fd), &listener().counters().traffic);
-  if (begin(listener().pool(), {peer})) return abort();
-  dial();
+  begin(*listener().routes()->fallback, {peer});
 }
 
 void Tunnel::adopt(Dispatch& exchange, wire::Stream& client, wire::Stream& backend) {
@@ -20,19 +19,19 @@ void Tunnel::adopt(Dispatch& exchange, wire::Stream& client, wire::Stream& backe
   relay();
 }
 
-void Tunnel::dial() {
+void Tunnel::attempt() {
   server_.socket.connect(backend().target(), pool().settings().timeouts.connect, &backend().counters().traffic);
 }
 
 void Tunnel::relay() {
   relaying_ = true;
+  pool().rebalancer().judge(*this, backend());
   for (End* end : {&client_, &server_}) end->socket.expire_when_idle(listener().settings().timeouts.tunnel);
 }
 
 void Tunnel::on_backend_error(int error) {
-  const bool again = relaying_ ? retry({base::Cause::closed, true}, Repeat::never)
-                               : retry({base::connect_cause(error)}, Repeat::if_unsent);
-  again ? dial() : abort();
+  relaying_ ? retry({base::Cause::closed, true}, Repeat::never)
+            : retry({base::connect_cause(error)}, Repeat::if_unsent);
 }
 
 void Tunnel::close_if_finished() {

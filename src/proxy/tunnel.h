@@ -43,7 +43,8 @@ class Tunnel final : public Session, private Dispatch {
   };
 
   void cut() override { close(); }
-  void dial();
+  void attempt() override;
+  void give_up(base::Cause /*cause*/) override { abort(); }
   void relay();
   void on_backend_error(int error);
   void close_if_finished();

@@ -27,14 +27,18 @@ std::vector<Index> match_names(std::span<const Node> before, std::span<const Nod
   return matches;
 }
 
+Index owner_of_sample(const Placement& placement, uint32_t number) {
+  std::array<char, 10> text;
+  const std::string_view key(text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr);
+  return placement.owner(placement.hash(key));
+}
+
 std::vector<Move> sample_moves(const Side& before, const Side& after) {
   const std::vector<Index> same = match_names(before.nodes, after.nodes);
   std::vector<Move> moves;
   for (uint32_t number = 0; number < kSampleKeys; ++number) {
-    std::array<char, 10> text;
-    const std::string_view key(text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr);
-    const Index from = before.placement.owner(before.placement.hash(key));
-    const Index to = after.placement.owner(after.placement.hash(key));
+    const Index from = owner_of_sample(before.placement, number);
+    const Index to = owner_of_sample(after.placement, number);
     const bool stayed = from == kNobody || to == kNobody ? from == to : same[from] == to;
     if (!stayed) moves.emplace_back(from, to);
   }
@@ -42,6 +46,14 @@ std::vector<Move> sample_moves(const Side& before, const Side& after) {
 }
 
 }  // namespace
+
+std::vector<double> sample_shares(const Placement& placement, size_t backends) {
+  std::vector<double> shares(backends);
+  for (uint32_t number = 0; number < kSampleKeys; ++number) {
+    if (const Index owner = owner_of_sample(placement, number); owner != kNobody) shares[owner] += 1.0 / kSampleKeys;
+  }
+  return shares;
+}
 
 Movement measure_movement(const Side& before, const Side& after) {
   std::vector<Move> moves = sample_moves(before, after);

@@ -28,4 +28,7 @@ struct Movement {
 // Measured on a fixed sample of keys.
 Movement measure_movement(const Side& before, const Side& after);
 
+// Each backend's share of the same sample, for a placement that has no exact ones.
+std::vector<double> sample_shares(const Placement& placement, size_t backends);
+
 }  // namespace ringway::ring

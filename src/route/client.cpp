@@ -2,26 +2,13 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "http/grammar.h"
 
 namespace ringway::route {
 namespace {
 
 using http::Name;
-
-// Removes and returns what follows the last separator outside quotes. Reading from the right, a quote that the client
-// left open cannot swallow what trusted proxies added.
-std::string_view take_last(std::string_view& list, char separator) {
-  bool quoted = false;
-  size_t start = list.size();
-  for (; start > 0 && (quoted || list[start - 1] != separator); --start) {
-    const bool escaped = quoted && start > 1 && list[start - 2] == '\\';
-    if (list[start - 1] == '"' && !escaped) quoted = !quoted;
-  }
-  const std::string_view last = base::trim(list.substr(start));
-  list = list.substr(0, start > 0 ? start - 1 : 0);
-  return last;
-}
+using http::take_last;
 
 std::string_view for_parameter(std::string_view element) {
   while (!element.empty()) {

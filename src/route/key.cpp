@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "http/cookies.h"
 #include "http/uri.h"
 
 namespace ringway::route {
@@ -19,9 +18,16 @@ std::string_view find_header(const http::Request& request, std::string_view name
   return {};
 }
 
-void append_request_part(const config::KeyPart& part, const http::Request& request, std::string& out) {
+using Overlay = std::span<const http::SetCookie>;
+
+std::string_view find_cookie(const http::Request& request, Overlay overlay, std::string_view name) {
+  const auto set = std::ranges::find(overlay.rbegin(), overlay.rend(), name, &http::SetCookie::name);
+  return set != overlay.rend() ? set->value : http::find_cookie(request.fields, name);
+}
+
+void append_request_part(const config::KeyPart& part, const http::Request& request, Overlay overlay, std::string& out) {
   switch (part.kind) {
-    case Kind::cookie: out += http::find_cookie(request.fields, part.name); break;
+    case Kind::cookie: out += find_cookie(request, overlay, part.name); break;
     case Kind::header: out += find_header(request, part.name); break;
     case Kind::query: http::append_query_value(request.query(), part.name, out); break;
     case Kind::path: out += request.path(); break;
@@ -39,7 +45,8 @@ void append_client(const base::Ip& client, const config::ClientPrefix& prefix, b
 }
 
 // False if one of its parts is absent.
-bool read_source(const config::KeySource& source, const config::Pool& pool, const Traffic& traffic, std::string& out) {
+bool read_source(const config::KeySource& source, const config::Pool& pool, const Traffic& traffic, Overlay overlay,
+                 std::string& out) {
   out.clear();
   for (const config::KeyPart& part : source) {
     const size_t before = out.size();
@@ -47,7 +54,7 @@ bool read_source(const config::KeySource& source, const config::Pool& pool, cons
       // Joined with other parts it is text, so that the whole key can be typed.
       if (traffic.client) append_client(*traffic.client, pool.client_prefix, source.size() > 1, out);
     } else if (traffic.request != nullptr) {
-      append_request_part(part, *traffic.request, out);
+      append_request_part(part, *traffic.request, overlay, out);
     }
     if (out.size() == before) return false;
   }
@@ -59,9 +66,26 @@ bool read_source(const config::KeySource& source, const config::Pool& pool, cons
 Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage) {
   for (const config::KeySource& source : pool.key) {
     if (source.front().kind == Kind::random) return {Key::Kind::random};
-    if (read_source(source, pool, traffic, storage)) return {Key::Kind::found, storage};
+    if (read_source(source, pool, traffic, {}, storage)) return {Key::Kind::found, storage, &source};
   }
   return {};
+}
+
+Key find_cookie_key(const config::Pool& pool, const Traffic& traffic, Overlay cookies, std::string& storage) {
+  for (const config::KeySource& source : pool.key) {
+    if (has_cookie(source) && read_source(source, pool, traffic, cookies, storage))
+      return {Key::Kind::found, storage, &source};
+  }
+  return {};
+}
+
+bool has_cookie(const config::KeySource& source) {
+  return std::ranges::count(source, Kind::cookie, &config::KeyPart::kind) > 0;
+}
+
+bool has_cookie(const config::KeySource& source, std::string_view name) {
+  return std::ranges::any_of(
+      source, [&](const config::KeyPart& part) { return part.kind == Kind::cookie && part.name == name; });
 }
 
 }  // namespace ringway::route

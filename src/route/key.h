@@ -2,10 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/ip.h"
 #include "config/config.h"
+#include "http/cookies.h"
 #include "http/message.h"
 
 namespace ringway::route {
@@ -20,9 +22,17 @@ struct Key {
 
   Kind kind = Kind::absent;
   std::string_view bytes;
+  const config::KeySource* source = nullptr;  // if it was found
 };
 
 // The first of the pool's sources that is present. The bytes lie in `storage`.
 Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage);
+
+// The same among the sources that have a cookie, once the browser has taken `cookies`, of which the last counts.
+Key find_cookie_key(const config::Pool& pool, const Traffic& traffic, std::span<const http::SetCookie> cookies,
+                    std::string& storage);
+
+bool has_cookie(const config::KeySource& source);
+bool has_cookie(const config::KeySource& source, std::string_view name);
 
 }  // namespace ringway::route

@@ -9,6 +9,7 @@
 #include "config/config.h"
 #include "io/target.h"
 #include "ring/placement.h"
+#include "ring/ramp.h"
 #include "route/state.h"
 
 namespace ringway::route {
@@ -21,20 +22,51 @@ struct Backend {
   std::shared_ptr<BackendState> state;
 };
 
+// What has happened to a backend, as far as routing cares.
+struct Condition {
+  bool up = true;
+  bool drain_over = false;  // it is draining, and the deadline has passed
+  ring::Ramp ramp;
+
+  bool operator==(const Condition&) const = default;
+};
+
+class Pins;
+class Router;
+
+// Made by route::compile. Its lists are all in the order of the placements' indexes, `config->backends` too.
 struct Pool {
   std::shared_ptr<const config::Pool> config;
-  // In the order of the placements' indexes.
   std::shared_ptr<const std::vector<Backend>> backends;
-  std::shared_ptr<const ring::Placement> configured;
-  // Over the backends that are up. The same object as `configured` when all are.
-  std::shared_ptr<const ring::Placement> live;
+  std::shared_ptr<const ring::Placement> whole;  // over every backend
   std::shared_ptr<PoolState> state;
+  std::vector<Condition> conditions;
+
+  // Where keys go when all is well: `whole` without the standby tiers.
+  std::shared_ptr<const ring::Placement> configured;
+  // The backends that take unpinned keys: up, active, and not standing by.
+  std::vector<bool> serving;
+  double serving_weight = 0;
+  // Over those, without and with the ramps. Each is the same object as the one before when there is no difference.
+  std::shared_ptr<const ring::Placement> settled;
+  std::shared_ptr<const ring::Placement> live;
+  std::shared_ptr<const Pins> pins;  // null if the pool does not pin
+
+  bool is_active(ring::Index index) const { return config->backends[index].state == config::State::active; }
+  bool takes_pins(ring::Index index) const {
+    return conditions[index].up && !conditions[index].drain_over &&
+           config->backends[index].state != config::State::disabled;
+  }
 };
+
+constexpr size_t kNoPool = SIZE_MAX;
 
 struct Listener {
   std::shared_ptr<const config::Listener> config;
-  size_t pool = 0;  // in Snapshot::pools
+  size_t pool = kNoPool;  // in Snapshot::pools
   std::shared_ptr<ListenerState> state;
+  std::shared_ptr<const Router> router;  // null if it has no routes
+  std::vector<size_t> route_pools;       // for each of `config->routes`
 };
 
 struct Snapshot {

@@ -5,14 +5,17 @@
 #include <atomic>
 #include <string_view>
 
+#include "base/clock.h"
 #include "base/counter.h"
 #include "base/failure.h"
+#include "route/gate.h"
+#include "route/retry_budget.h"
 
 namespace ringway::route {
 
 // Why a key was served away from its configured owner.
-enum class Remap : uint8_t { down, retry };
-constexpr auto kRemapLabels = std::to_array<std::string_view>({"down", "retry"});
+enum class Remap : uint8_t { down, drain, retry, spill, ramp };
+constexpr auto kRemapLabels = std::to_array<std::string_view>({"down", "drain", "retry", "spill", "ramp"});
 
 // Responses by the first digit of their status, from 1xx. Statuses above 599 count as 5xx.
 using StatusCounters = std::array<base::Counter, 5>;
@@ -35,6 +38,10 @@ struct BackendCounters {
   base::Counter connections;
   CauseCounters errors;                                     // the causes that blame a backend
   std::array<base::Counter, kRemapLabels.size()> remapped;  // its keys that others served
+  base::Counter pinned;                                     // requests that a pin brought here
+  base::Counter last_pinned;  // when one last came or was issued, in milliseconds of base::Clock; 0 for never
+  base::Counter misplaced;    // open tunnels whose keys now belong elsewhere
+  base::Counter rebalanced;   // those that were closed for it
 };
 
 // Failures with no success between them, across all workers.
@@ -57,11 +64,18 @@ struct BackendState {
   base::PerWorker<BackendCounters> counters;
   Streak connect_errors;
   Streak timeouts;
+  Gate gate;
 };
+
+enum class PinEvent : uint8_t { issued, moved, invalid };
+constexpr auto kPinEventLabels = std::to_array<std::string_view>({"issued", "moved", "invalid"});
 
 struct PoolCounters {
   base::Counter keyless;  // placed at random because no key source was present
   base::Counter retries;
+  base::Counter retries_denied;  // by the budget
+  base::Counter started;         // requests and connections
+  std::array<base::Counter, kPinEventLabels.size()> pins;
   CauseCounters errors;  // work that failed for a cause that blames no backend
 };
 
@@ -72,7 +86,15 @@ struct ListenerCounters {
   base::Counter active;
 };
 
-using PoolState = base::PerWorker<PoolCounters>;
+struct PoolState {
+  explicit PoolState(unsigned workers) : counters(workers) {}
+
+  base::PerWorker<PoolCounters> counters;
+  RetryBudget retry_budget;
+  std::atomic<base::Time> last_rebalance{};
+  alignas(64) std::atomic<int> in_flight{0};  // kept only while the pool spills or caps
+};
+
 using ListenerState = base::PerWorker<ListenerCounters>;
 
 }  // namespace ringway::route

@@ -1,0 +1,177 @@
+#include "route/pinning.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "http/caching.h"
+#include "http/date.h"
+
+namespace ringway::route {
+namespace {
+
+using config::Pin;
+
+// Pins of several scopes may come together. Each costs a hash of the key, so their number is bounded.
+constexpr unsigned kMostPinsTried = 4;
+constexpr size_t kMostCookiesMirrored = 8;
+constexpr size_t kMaxPathBytes = 1024;
+// In the order of config::SameSite.
+constexpr auto kSameSite = std::to_array<std::string_view>({"Lax", "Strict", "None"});
+
+bool keys_on(const config::Pool& pool, std::string_view cookie) {
+  return std::ranges::any_of(pool.key, [&](const config::KeySource& source) { return has_cookie(source, cookie); });
+}
+
+bool sets_key(const config::Pool& pool, const http::Field& field) {
+  return field.id == http::Name::set_cookie && keys_on(pool, http::SetCookie::name_in(field.value));
+}
+
+std::string_view binding(const Key& key) { return key.source != nullptr && has_cookie(*key.source) ? key.bytes : ""; }
+
+uint32_t clamp_time(int64_t time) { return static_cast<uint32_t>(std::clamp<int64_t>(time, 1, UINT32_MAX)); }
+
+PinScope overridden(PinScope scope, const Pin& settings, int64_t now) {
+  scope.domain = settings.domain.value_or(scope.domain);
+  scope.path = settings.path.value_or(scope.path);
+  if (settings.max_age) scope.expires = clamp_time(now + settings.max_age->count() / 1000);
+  if (settings.same_site) scope.same_site = settings.same_site;
+  scope.secure = settings.secure.value_or(scope.secure);
+  scope.http_only = settings.http_only.value_or(scope.http_only);
+  return scope;
+}
+
+PinScope scope_of(const http::SetCookie& cookie, int64_t now) {
+  PinScope scope{std::string(cookie.domain), std::string(cookie.path)};
+  if (const auto expiry = cookie.expiry(now)) scope.expires = clamp_time(*expiry);
+  for (size_t i = 0; i < kSameSite.size(); ++i) {
+    if (base::equals_ignore_case(cookie.same_site, kSameSite[i])) scope.same_site = static_cast<config::SameSite>(i);
+  }
+  scope.secure = cookie.secure;
+  scope.http_only = cookie.http_only;
+  scope.partitioned = cookie.partitioned;
+  return scope;
+}
+
+// The browser derives the path of a cookie that has none from this request; a later pin must name it.
+PinScope with_explicit_path(PinScope scope, const http::Request& request) {
+  if (!scope.path.empty()) return scope;
+  const std::string_view path = http::default_cookie_path(request.path());
+  scope.path = path.size() <= kMaxPathBytes && path.find(';') == std::string_view::npos ? path : "/";
+  return scope;
+}
+
+struct Lifetime {
+  bool max_age = true;
+  bool expires = true;
+};
+
+std::string set_cookie_line(std::string_view name, std::string_view value, const PinScope& scope, int64_t now,
+                            Lifetime shown = {}) {
+  std::string line = fmt::format("{}={}", name, value);
+  if (!scope.domain.empty()) line += "; Domain=" + scope.domain;
+  if (!scope.path.empty()) line += "; Path=" + scope.path;
+  if (scope.expires != 0 && shown.max_age)
+    line += fmt::format("; Max-Age={}", std::max<int64_t>(scope.expires - now, 0));
+  if (scope.expires != 0 && shown.expires) line += "; Expires=" + http::format_date(scope.expires);
+  if (scope.secure) line += "; Secure";
+  if (scope.http_only) line += "; HttpOnly";
+  if (scope.same_site) line.append("; SameSite=").append(kSameSite[static_cast<size_t>(*scope.same_site)]);
+  if (scope.partitioned) line += "; Partitioned";
+  return line;
+}
+
+}  // namespace
+
+PinFound find_pin(const Pool& pool, const http::Request& request, const Key& key, int64_t now, PinScope* scope) {
+  const Pin& settings = pool.config->pin;
+  std::optional<Pins::Opened> found;
+  unsigned tried = 0;
+  http::find_cookie(request.fields, settings.cookie, [&](std::string_view value) {
+    found = pool.pins->open(value, binding(key), now, scope);
+    if (found && !found->bound && settings.when != Pin::When::always) found.reset();
+    return ++tried == kMostPinsTried || found;
+  });
+  return {found, tried > 0 && !found};
+}
+
+bool sets_key_cookie(const config::Pool& pool, const http::Response& response) {
+  return response.fields.has(http::Name::set_cookie) &&
+         std::ranges::any_of(response.fields, [&](const http::Field& field) { return sets_key(pool, field); });
+}
+
+std::optional<PinEvent> Pinner::add_pins(const Visit& visit, http::Response& response) {
+  const Pool& pool = visit.pool;
+  const Pin& settings = pool.config->pin;
+  std::string storage;
+  const Key key = find_key(*pool.config, visit.traffic, storage);
+  PinScope scope;
+  const std::optional<Pins::Opened> pin = find_pin(pool, *visit.traffic.request, key, visit.now, &scope).pin;
+  // One retry elsewhere does not move a session whose backend is still there.
+  const bool known = pin && pin->backend != ring::kNobody;
+  const std::string_view pinned = known ? std::string_view((*pool.backends)[pin->backend].name) : "";
+  const std::string_view keeper = known && pool.takes_pins(pin->backend) ? pinned : visit.backend;
+
+  lines_.clear();
+  bool issued = mirror_cookies(visit, response, binding(key), keeper);
+  if (lines_.empty() && pin && (keeper != pinned || pin->outdated)) {
+    add_line(visit, keeper, pin->bound ? binding(key) : "", scope);
+    issued = true;
+  } else if (lines_.empty() && !pin && settings.when == Pin::When::always) {
+    add_line(visit, visit.backend, {}, overridden({.path = "/", .http_only = true}, settings, visit.now));
+    issued = true;
+  }
+
+  for (const std::string& line : lines_) response.fields.add(http::Name::set_cookie, "Set-Cookie", line);
+  if (!lines_.empty()) http::make_private(response.fields, cache_control_);
+  if (!issued) return std::nullopt;
+  return pin && keeper != pinned ? PinEvent::moved : PinEvent::issued;
+}
+
+// True if a pin was issued.
+bool Pinner::mirror_cookies(const Visit& visit, const http::Response& response, std::string_view old_key,
+                            std::string_view keeper) {
+  const config::Pool& pool = *visit.pool.config;
+  std::vector<http::SetCookie> cookies;
+  for (const http::Field& field : response.fields) {
+    if (cookies.size() == kMostCookiesMirrored || !sets_key(pool, field)) continue;
+    http::SetCookie& cookie = cookies.emplace_back(http::SetCookie::parse(field.value));
+    if (cookie.deletes(visit.now)) cookie.value = {};
+  }
+
+  bool issued = false;
+  std::string storage;
+  for (const http::SetCookie& cookie : std::vector(cookies)) {
+    // Whether this cookie is, or until now was, the one that the visitor's next request is keyed on.
+    cookies.push_back(cookie);
+    if (cookie.value.empty()) cookies.back().value = "deleted";
+    const Key key = find_cookie_key(pool, visit.traffic, cookies, storage);
+    cookies.pop_back();
+    if (key.source == nullptr || !has_cookie(*key.source, cookie.name)) continue;
+    mirror(visit, cookie, key.bytes == old_key ? keeper : visit.backend, key.bytes);
+    issued |= !cookie.value.empty();
+  }
+  return issued;
+}
+
+void Pinner::mirror(const Visit& visit, const http::SetCookie& cookie, std::string_view backend, std::string_view key) {
+  const Pin& settings = visit.pool.config->pin;
+  PinScope scope = overridden(scope_of(cookie, visit.now), settings, visit.now);
+  if (cookie.value.empty()) {
+    // First, so that it cannot undo a pin for another cookie of the same scope.
+    scope.expires = clamp_time(0);
+    lines_.push_front(set_cookie_line(settings.cookie, {}, scope, visit.now));
+    return;
+  }
+  const std::string value = visit.pool.pins->seal(backend, key, with_explicit_path(scope, *visit.traffic.request));
+  const Lifetime shown{cookie.max_age || settings.max_age, cookie.expires && !settings.max_age};
+  lines_.push_back(set_cookie_line(settings.cookie, value, scope, visit.now, shown));
+}
+
+void Pinner::add_line(const Visit& visit, std::string_view backend, std::string_view key, const PinScope& scope) {
+  const std::string value = visit.pool.pins->seal(backend, key, scope);
+  lines_.push_back(set_cookie_line(visit.pool.config->pin.cookie, value, scope, visit.now));
+}
+
+}  // namespace ringway::route
