@@ -106,7 +106,7 @@ def test_the_key_is_taken_before_the_edits(ringway, http_backend, key, field, ed
 
 
 def test_request_edits_survive_a_retry_even_across_a_reload(ringway, scripted_backend):
-    backends = [scripted_backend() for _ in range(2)]
+    backends = [scripted_backend() for _ in range(3)]
     edits = {"set": {"X-Stamp": "first", "Host": "inner.test"}, "remove": ["X-Debug"]}
     proxy = ringway(make_config(backends, listener={"request_headers": edits, "response_headers": STAMP}))
     client = proxy.connect()

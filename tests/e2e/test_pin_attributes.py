@@ -99,8 +99,10 @@ def test_a_pin_with_a_scope_of_its_own_loses_sessions_that_a_mirrored_one_keeps(
 
 def test_scope_lifetime_and_flags_are_mirrored(site):
     texts = ["", "Path=/", "Path=/a/b", "Domain=example.test", "Max-Age=3600", f"Expires={FUTURE}", "Secure",
-             "HttpOnly", "SameSite=Lax", "SameSite=Strict", f"{SCOPE}; Max-Age=60; Expires={FUTURE}"]
+             "HttpOnly", "SameSite=Lax", "SameSite=Strict", f"{SCOPE}; Max-Age=60", f"{SCOPE}; Expires={FUTURE}"]
     assert {text: mirrored(site, text) for text in texts} == {text: attributes(text) for text in texts}
+    both = mirrored(site, f"Max-Age=60; Expires={FUTURE}")
+    assert set(both) == {"max-age", "expires"} and both["max-age"] == "60"
 
 
 def test_attributes_are_read_as_a_browser_reads_them(site):
@@ -116,7 +118,7 @@ def test_attributes_are_read_as_a_browser_reads_them(site):
 def test_the_pin_is_sent_exactly_where_the_session_cookie_is(site):
     places = [(target, host) for target in ("/", "/shop", "/shop/cart", "/shopping")
               for host in ("example.test", "www.example.test", "a.www.example.test")]
-    for text in ("", "Path=/", "Path=/shop/", "Path=relative", "Domain=example.test", "Domain=.www.example.test"):
+    for text in ("", "Path=/", "Path=/shop/", "Domain=example.test", "Domain=.www.example.test"):
         visitor = Visitor(site)
         visitor.log_in(text, "/shop/login", host="www.example.test")
         for target, host in places:
@@ -156,7 +158,11 @@ def test_settings_apply_to_the_pin_that_every_visitor_gets(make_site):
     site = make_site(key="client_ip", pin={"when": "always", "domain": "example.test", "path": "/app", "max_age": "1d",
                                            "secure": True, "http_only": False, "same_site": "none"})
     expected = "Domain=example.test; Path=/app; Max-Age=86400; Secure; SameSite=None"
-    assert pin_of(site.fetch()).attributes == attributes(expected)
+    before = time.time()
+    got = pin_of(site.fetch()).attributes
+    if date := got.pop("expires", None):
+        assert before - 2 <= timestamp(date) - 86400 <= time.time() + 1
+    assert got == attributes(expected)
 
 
 # Deletion
@@ -193,13 +199,20 @@ def test_what_only_looks_like_a_deletion_pins(site):
     assert site.pins("invalid") == 0
 
 
-def test_the_last_line_for_the_session_cookie_decides(site):
-    deletion = "sid=; Path=/; Max-Age=0"
-    for number, visitor in enumerate(site.log_in(8)):
-        visitor.get("/", *setting(deletion, "sid=first; Path=/", f"sid=last{number}; Path=/"))
-        assert visitor.get().backend == visitor.home
-        visitor.get("/", *setting("sid=brief; Path=/", deletion))
-        assert PIN not in visitor.cookies
+@pytest.mark.parametrize("earlier", [["sid=; Max-Age=0", "sid=first"], [f"sid={number}" for number in range(12)]],
+                         ids=["deleted and set", "set many times"])
+def test_the_last_line_for_the_session_cookie_decides(site, earlier):
+    for number in range(12):
+        visitor = Visitor(site)
+        first = visitor.get("/", *setting(*earlier, f"sid=last{number}"))
+        assert visitor.get().backend == first.backend
+
+
+def test_a_session_cookie_that_is_set_and_then_deleted_leaves_no_pin(site):
+    # Browsers take the lines in order, but http.cookiejar takes deletions first.
+    response = site.fetch("/", *setting("sid=brief; Path=/", "sid=; Path=/; Max-Age=0"))
+    pins = [cookie for cookie in map(SetCookie.parse, response.all("Set-Cookie")) if cookie.name == PIN]
+    assert pins[-1].attributes.get("max-age") == "0"
 
 
 def test_deleting_an_old_cookie_in_another_scope_does_not_unpin_the_new_one(site):
@@ -221,16 +234,21 @@ def test_a_moved_pin_replaces_the_old_one_in_the_same_scope(site):
         assert visitor.get("/shop").backend == visitor.home
 
 
-@pytest.mark.parametrize("text, target, path", [
-    ("", "/shop/login", "/shop"), ("", "/login", "/"), ("", "/shop/login?next=/a/b", "/shop"),
-    ("Path=relative", "/shop/login", "/shop"),
-])
-def test_a_moved_pin_spells_out_the_default_path(site, text, target, path):
+@pytest.mark.parametrize("target, path", [("/shop/login", "/shop"), ("/login", "/"), ("/shop/login?to=/a/b", "/shop")])
+def test_a_moved_pin_spells_out_the_default_path(site, target, path):
     visitor = Visitor(site)
-    visitor.log_in(text, target)
+    visitor.log_in("", target)
     pin = pin_of(move(site, visitor, "/shop/cart/item"))
     assert pin.attributes == {"path": path}
     assert visitor.cookies[PIN] == pin.value
+
+
+def test_a_relative_path_stands_for_the_default_path(site):
+    # Browsers read it so, but http.cookiejar does not.
+    first = site.fetch("/shop/login", "X-Attributes: Path=relative")
+    site.reload(**{first.backend: "disabled"})
+    moved = site.with_cookies({"sid": f"{first.backend}-0", PIN: pin_of(first).value})
+    assert pin_of(moved).attributes == {"path": "/shop"}
 
 
 def test_a_moved_pin_keeps_its_expiry_date(site):

@@ -235,7 +235,7 @@ def test_no_cookie_however_long_or_malformed_fails_a_response(make_site):
 
 def test_a_response_with_as_many_fields_as_allowed_still_gains_a_pin(make_wire):
     wire = make_wire(key="cookie:sid", listener={"limits": {"head_fields": 16}})
-    wire.pending().respond(200, *(f"Set-Cookie: sid={number}" for number in range(15)))
+    wire.pending().respond(200, *(f"Set-Cookie: other{number}=1" for number in range(14)), "Set-Cookie: sid=1")
     response = wire.client.read_response()
     assert response.status == 200 and pin_of(response)
 
