@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from bench import report
-from bench.measure import hold, measure
+from bench.measure import entrants_for, hold, measure
 from bench.processes import Failed
 from bench.proxies import PEERS, Haproxy, Nginx, Proxy, Relay, Ringway, find_program
 from bench.rig import Rig
@@ -62,7 +62,7 @@ def chosen_proxies(options: argparse.Namespace) -> list[Proxy]:
         Nginx(find_program("nginx")),
         Relay(options.build.absolute() / "bench_relay"),
     ]
-    others = [Ringway(file.absolute()) for file in options.also]
+    others: list[Proxy] = [Ringway(file.absolute()) for file in options.also]
     for number, other in enumerate(others, 1):
         other.name = f"also-{number}"
     return [proxy for name in options.proxies for proxy in known if proxy.name == name] + others
@@ -95,10 +95,11 @@ def run(options: argparse.Namespace) -> bool:
     entries = []
     complete = True
     for workload in (WORKLOADS[name] for name in options.workloads):
-        if options.hold:
-            results = hold(rig, workload, proxies[0], seconds)
-        else:
-            results = measure(rig, workload, proxies, rounds, seconds)
+        entrants = entrants_for(workload, proxies)
+        if not entrants:
+            print(f"\n{workload.name}: none of these proxies runs it")
+            continue
+        results = hold(rig, entrants[0], seconds) if options.hold else measure(rig, entrants, rounds, seconds)
         print(f"\n{report.as_text(workload, results)}", flush=True)
         entries.append(report.as_json(workload, results))
         complete &= all(series.samples for series in results.values())

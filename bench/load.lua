@@ -1,17 +1,16 @@
 -- wrk's script: browser-sized requests, built once and sent in turn, and a summary in JSON.
--- Arguments: number of cookies, bytes to upload, "close" or "keep-alive".
+-- Arguments: a file with a line "HOST PATH COOKIES" for each request, bytes to upload, "close" or "keep-alive".
 local requests = {}
 local turn = 0
 
 function init(args)
-  local cookies, upload_bytes = tonumber(args[1]), tonumber(args[2])
+  local upload_bytes = tonumber(args[2])
   local body = string.rep("x", upload_bytes)
-  math.randomseed(1)
-  for i = 1, cookies do
-    local sid = string.format("%08x%08x%08x%08x", math.random(2^30), math.random(2^30), math.random(2^30), i)
+  for visitor in io.lines(args[1]) do
+    local host, path, cookies = visitor:match("(%S+) (%S+) (.*)")
     local lines = {
-      (upload_bytes > 0 and "POST " or "GET ") .. wrk.path .. " HTTP/1.1",
-      "Host: www.example.com",
+      (upload_bytes > 0 and "POST " or "GET ") .. path .. " HTTP/1.1",
+      "Host: " .. host,
       "Connection: " .. args[3],
       "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0 Safari/537.36",
       "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
@@ -20,10 +19,10 @@ function init(args)
       "Referer: https://www.example.com/shop/basket",
       "Sec-Fetch-Site: same-origin",
       "Sec-Fetch-Mode: navigate",
-      "Cookie: theme=dark; sid=" .. sid .. "; consent=necessary",
+      "Cookie: " .. cookies,
     }
     if upload_bytes > 0 then table.insert(lines, "Content-Length: " .. upload_bytes) end
-    requests[i] = table.concat(lines, "\r\n") .. "\r\n\r\n" .. body
+    requests[#requests + 1] = table.concat(lines, "\r\n") .. "\r\n\r\n" .. body
   end
 end
 

@@ -7,13 +7,30 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from bench.processes import Failed, cpu_time
-from bench.proxies import Proxy
+from bench.proxies import Proxy, Ringway
 from bench.rig import BACKENDS, Load, Rig
 from bench.workloads import Workload
 
 LATENCY_SECONDS = 0.7
 WARM_UP_SECONDS = 0.2
 TURN_SECONDS = 0.1
+PLAIN = "plain"  # Ringway without the workload's feature
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """What one line of a workload's results measures."""
+
+    name: str
+    proxy: Proxy
+    workload: Workload
+
+
+def entrants_for(workload: Workload, proxies: list[Proxy]) -> list[Entrant]:
+    entrants = [Entrant(proxy.name, proxy, workload) for proxy in proxies if proxy.suits(workload)]
+    if workload.feature:
+        entrants += [Entrant(PLAIN, proxy, workload.plain) for proxy in proxies if proxy.name == Ringway.name]
+    return entrants
 
 
 @dataclass(frozen=True)
@@ -27,7 +44,7 @@ class Sample:
 
 @dataclass
 class Series:
-    """One proxy on one workload, by round. A round is in one of the two."""
+    """One entrant, by round. A round is in one of the two."""
 
     samples: dict[int, Sample] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
@@ -71,9 +88,9 @@ class Meter:
         )
 
 
-def start_meter(stack: ExitStack, rig: Rig, proxy: Proxy, workload: Workload, seconds: float) -> Meter:
+def start_meter(stack: ExitStack, rig: Rig, entrant: Entrant, seconds: float) -> Meter:
     """Latency has a run of its own, since a paused load would spoil it."""
-    site = stack.enter_context(rig.site(proxy, workload))
+    site = stack.enter_context(rig.site(entrant.proxy, entrant.workload))
     with rig.load(site, LATENCY_SECONDS) as load:
         time.sleep(LATENCY_SECONDS)
         p99_ms = load.finish()
@@ -88,32 +105,32 @@ def noting_failure(series: Series, number: int) -> Iterator[None]:
         series.failures[number] = str(failure)
 
 
-def measure(rig: Rig, workload: Workload, proxies: list[Proxy], rounds: int, seconds: float) -> dict[str, Series]:
+def measure(rig: Rig, entrants: list[Entrant], rounds: int, seconds: float) -> dict[str, Series]:
     """Each round starts every proxy afresh. Their loads take short turns, since a shared machine's speed drifts."""
-    proxies = [proxy for proxy in proxies if proxy.suits(workload)]
-    results = {proxy.name: Series() for proxy in proxies}
+    results = {entrant.name: Series() for entrant in entrants}
     turns = math.ceil(seconds / TURN_SECONDS)
     for number in range(1, rounds + 1):
         with ExitStack() as stack:
             meters = {}
-            for proxy in proxies:
-                with noting_failure(results[proxy.name], number):
-                    meters[proxy.name] = start_meter(stack, rig, proxy, workload, len(proxies) * (seconds + 3))
+            for entrant in entrants:
+                with noting_failure(results[entrant.name], number):
+                    meters[entrant.name] = start_meter(stack, rig, entrant, len(entrants) * (seconds + 3))
             for _ in range(turns):
                 for meter in meters.values():
                     meter.take_turn(seconds / turns)
             for name, meter in meters.items():
                 with noting_failure(results[name], number):
                     results[name].samples[number] = meter.read()
-        proxies = proxies[1:] + proxies[:1]
+        entrants = entrants[1:] + entrants[:1]
     return results
 
 
-def hold(rig: Rig, workload: Workload, proxy: Proxy, seconds: float) -> dict[str, Series]:
+def hold(rig: Rig, entrant: Entrant, seconds: float) -> dict[str, Series]:
     """Keeps one proxy under load for a profiler to attach to."""
     with ExitStack() as stack:
-        meter = start_meter(stack, rig, proxy, workload, seconds)
+        meter = start_meter(stack, rig, entrant, seconds)
         pids = ",".join(map(str, meter.pids))
-        print(f"{proxy.name} is under {workload.name} for {seconds:g} s with pid {pids}", flush=True)
+        print(f"{entrant.name} is under {entrant.workload.name} for {seconds:g} s with pid {pids}", flush=True)
         meter.take_turn(seconds)
-        return {proxy.name: Series({1: meter.read()})}
+        sample = meter.read()
+    return {entrant.name: Series({1: sample})}

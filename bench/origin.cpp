@@ -1,5 +1,6 @@
 // The backends: one process that gives fixed HTTP replies on several ports as cheaply as it can.
-// For each byte on standard input it prints how many requests each port has answered. It exits when that input ends.
+// A path's last segment chooses the reply, and /login/ID sets the cookie sid=ID. For each byte on standard input it
+// prints how many requests each port has answered, logins apart. It exits when that input ends.
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -19,6 +20,7 @@ namespace {
 
 // Above this, lending pages to the socket is cheaper than copying them.
 constexpr size_t kMostToCopy = 32 << 10;
+constexpr std::string_view kLogin = "/login/";
 
 class Reply {
  public:
@@ -62,6 +64,10 @@ std::string chunked_body() {
   return text + "0\r\n\r\n";
 }
 
+std::unique_ptr<Page> login_page(std::string_view sid) {
+  return std::make_unique<Page>("200 OK", "Set-Cookie: sid=" + std::string(sid) + "; Path=/\r\n" + sized_body(0));
+}
+
 struct Request {
   std::string_view path;
   size_t body_bytes = 0;
@@ -103,6 +109,7 @@ struct Socket {
   size_t unread = 0;  // of the request's body
   size_t sent = 0;
   const Reply* reply = nullptr;
+  std::unique_ptr<Page> login;  // holds `reply` when it was made for this request
   std::string partial_head;
 };
 
@@ -176,7 +183,8 @@ class Origin {
       if (socket.partial_head.empty()) socket.partial_head = input;
       return true;
     }
-    const Page& page = page_for(request);
+    if (request.path.starts_with(kLogin)) socket.login = login_page(request.path.substr(kLogin.size()));
+    const Page& page = socket.login ? *socket.login : page_for(request);
     socket.close = request.close || request.chunked;
     socket.reply = socket.close ? &page.closing : &page.keeping;
     socket.unread = request.body_bytes - std::min(request.body_bytes, input.size() - head);
@@ -200,7 +208,8 @@ class Origin {
     if (blocked != socket.blocked) watch(EPOLL_CTL_MOD, socket.fd, blocked ? EPOLLOUT : EPOLLIN);
     socket.blocked = blocked;
     if (blocked) return true;
-    ++answered_[socket.port];
+    if (!socket.login) ++answered_[socket.port];
+    socket.login.reset();
     socket.reply = nullptr;
     socket.sent = 0;
     return !socket.close;
@@ -208,10 +217,10 @@ class Origin {
 
   const Page& page_for(const Request& request) const {
     if (request.chunked) return length_required_;
-    if (request.path == "/128") return small_;
-    if (request.path == "/16k") return medium_;
-    if (request.path == "/1m") return large_;
-    return request.path == "/chunked" ? chunked_ : not_found_;
+    if (request.path.ends_with("/128")) return small_;
+    if (request.path.ends_with("/16k")) return medium_;
+    if (request.path.ends_with("/1m")) return large_;
+    return request.path.ends_with("/chunked") ? chunked_ : not_found_;
   }
 
   const Page small_{"200 OK", sized_body(128)};

@@ -1,15 +1,16 @@
 """The proxies under test, each configured as well as it can be for a workload."""
 
-import http.client
 import json
 import os
 import shutil
 from abc import ABC, abstractmethod
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.processes import HOST, PATIENCE_SECONDS, listening
+from bench.client import connect, get
+from bench.features import POOL, Draft
+from bench.processes import HOST, listening
 from bench.workloads import KIB, MIB, Workload
 
 
@@ -57,7 +58,7 @@ class Proxy(ABC):
         return listening(setup.port)
 
     def suits(self, workload: Workload) -> bool:
-        return True
+        return workload.feature is None
 
 
 class Ringway(Proxy):
@@ -67,19 +68,27 @@ class Ringway(Proxy):
     def arguments(self, setup: Setup) -> list[str]:
         protocol = setup.workload.protocol
         key = "cookie:sid" if protocol == "http" else "client_ip"
+        draft = Draft(
+            listener={"listen": f"{HOST}:{setup.port}", "protocol": protocol, "pool": POOL},
+            pool={"key": [key], "backends": setup.backends},
+            folder=setup.folder,
+        )
+        if setup.workload.feature:
+            setup.workload.feature.configure(draft)
         config = {
             "admin": {"listen": f"{HOST}:{setup.admin_port}"},
-            "listeners": {"bench": {"listen": f"{HOST}:{setup.port}", "protocol": protocol, "pool": "app"}},
-            "pools": {"app": {"key": [key], "backends": setup.backends}},
+            "listeners": {"bench": draft.listener},
+            "pools": {POOL: draft.pool},
         }
         return ["run", "--config", setup.write("ringway.yaml", json.dumps(config, indent=2))]
 
     def ready(self, setup: Setup) -> bool:
-        admin = http.client.HTTPConnection(HOST, setup.admin_port, timeout=PATIENCE_SECONDS)
-        with suppress(OSError), closing(admin):
-            admin.request("GET", "/ready")
-            return admin.getresponse().status == 200
+        with suppress(OSError), connect(setup.admin_port) as admin:
+            return get(admin, "/ready").status == 200
         return False
+
+    def suits(self, workload: Workload) -> bool:
+        return True
 
 
 class Haproxy(Proxy):
@@ -188,7 +197,7 @@ class Relay(Proxy):
 
     def suits(self, workload: Workload) -> bool:
         """It cannot reuse a backend connection for the next client, so there it would be no floor."""
-        return not workload.close
+        return super().suits(workload) and not workload.close
 
 
 PEERS = [Haproxy.name, Nginx.name]

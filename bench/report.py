@@ -9,12 +9,13 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from bench.measure import Sample, Series
+from bench.measure import PLAIN, Sample, Series
 from bench.proxies import PEERS, Proxy, Relay, Ringway
 from bench.rig import Rig
 from bench.workloads import Workload
 
 ROW = "  {:<9}{:>26}{:>25}{:>28}{:>8}{:>6}{:>8}"
+MOST_FEATURE_COST = 0.05
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Comparison:
     better_peer: str | None
     lead: Spread | None  # Ringway's requests per CPU-second over that peer's
     above_floor: Spread | None  # Ringway's CPU per request over the relay's, less 1
+    feature_cost: Spread | None  # Ringway's CPU per request over its own without the feature, less 1
 
 
 def spreads(series: Series) -> dict[str, Spread]:
@@ -50,13 +52,22 @@ def cpu_ratios(top: Series, bottom: Series) -> list[float]:
     return [top.samples[n].cpu_us / bottom.samples[n].cpu_us for n in top.samples.keys() & bottom.samples.keys()]
 
 
+def excess(top: Series, bottom: Series | None) -> Spread | None:
+    ratios = cpu_ratios(top, bottom) if bottom else []
+    return Spread.of(ratio - 1 for ratio in ratios) if ratios else None
+
+
 def compare(results: dict[str, Series]) -> Comparison:
     ringway = results.get(Ringway.name, Series())
     peers = [name for name in PEERS if name in results and results[name].samples]
     better = min(peers, key=lambda name: spreads(results[name])["cpu_us"].median, default=None)
     lead = cpu_ratios(results[better], ringway) if better else []
-    above = [ratio - 1 for ratio in cpu_ratios(ringway, results.get(Relay.name, Series()))]
-    return Comparison(better, Spread.of(lead) if lead else None, Spread.of(above) if above else None)
+    return Comparison(
+        better_peer=better,
+        lead=Spread.of(lead) if lead else None,
+        above_floor=excess(ringway, results.get(Relay.name)),
+        feature_cost=excess(ringway, results.get(PLAIN)),
+    )
 
 
 def row(name: str, series: Series) -> str:
@@ -86,6 +97,9 @@ def as_text(workload: Workload, results: dict[str, Series]) -> str:
         lines += [f"  Ringway's requests per CPU-second: {comparison.lead:.2f} times {comparison.better_peer}'s"]
     if comparison.above_floor:
         lines += [f"  Ringway's CPU per request: {comparison.above_floor:+.1%} from the floor"]
+    if cost := comparison.feature_cost:
+        verdict = "within" if cost.median <= MOST_FEATURE_COST else "over"
+        lines += [f"  Ringway's CPU per request: {cost:+.1%} from the plain case, {verdict} {MOST_FEATURE_COST:.0%}"]
     return "\n".join(lines)
 
 
@@ -94,7 +108,8 @@ def as_json(workload: Workload, results: dict[str, Series]) -> dict[str, object]
         name: {figure: asdict(spread) for figure, spread in spreads(series).items()} | asdict(series)
         for name, series in results.items()
     }
-    return asdict(workload) | asdict(compare(results)) | {"proxies": proxies}
+    feature = type(workload.feature).__name__.lower() if workload.feature else None
+    return asdict(workload) | asdict(compare(results)) | {"feature": feature, "proxies": proxies}
 
 
 def version(program: Path, flag: str) -> str:

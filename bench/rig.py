@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench.processes import HOST, PATIENCE_SECONDS, Failed, Process, free_ports, listening, running
 from bench.proxies import Proxy, Setup
+from bench.visitors import as_lines, make_visitors
 from bench.workloads import Workload
 
 BACKENDS = 4
@@ -23,9 +24,10 @@ class Site:
     setup: Setup
     origin: Process
     proxy: Process
+    visitors_file: str
 
     def answered(self) -> list[int]:
-        """How many requests each backend has answered so far."""
+        """How many requests each backend has answered so far, logins apart."""
         self.origin.check_running()
         assert self.origin.child.stdin and self.origin.child.stdout
         print(file=self.origin.child.stdin, flush=True)
@@ -63,6 +65,8 @@ class Load:
             raise Failed(f"failed requests: {', '.join(errors)}")
         if summary["requests"] == 0 or summary["bytes"] < summary["requests"] * self.site.setup.workload.reply_bytes:
             raise Failed("replies were missing or short")
+        if feature := self.site.setup.workload.feature:
+            feature.verify(self.site.setup.admin_port, sum(self.site.answered()))
         return float(summary["p99_us"]) / 1000
 
 
@@ -86,13 +90,13 @@ class Rig:
             origin.wait_until(lambda: listening(backend_ports[-1]), "the backends to listen")
             server = start(proxy.name, [str(proxy.program), *proxy.arguments(setup)], self.proxy_core)
             server.wait_until(lambda: proxy.ready(setup), f"{proxy.name} to be ready")
-            yield Site(setup, origin, server)
+            yield Site(setup, origin, server, write_visitors(setup))
 
     @contextmanager
     def load(self, site: Site, seconds: float) -> Iterator[Load]:
         """Yields once requests flow. The load lasts longer than `seconds`."""
         before = site.answered()
-        command = wrk_command(site.setup, seconds + PATIENCE_SECONDS)
+        command = wrk_command(site, seconds + PATIENCE_SECONDS)
         with running(command, self.load_core, site.setup.folder / "wrk.log") as wrk:
             wrk.wait_until(lambda: site.answered() != before, "a request to reach a backend")
             load = Load(site, wrk)
@@ -102,8 +106,16 @@ class Rig:
                 load.resume()
 
 
-def wrk_command(setup: Setup, seconds: float) -> list[str]:
+def write_visitors(setup: Setup) -> str:
     workload = setup.workload
+    visitors = make_visitors(workload.cookies, workload.path)
+    if workload.feature:
+        visitors = workload.feature.prepare(visitors, setup.port)
+    return setup.write("visitors", as_lines(visitors))
+
+
+def wrk_command(site: Site, seconds: float) -> list[str]:
+    workload = site.setup.workload
     return [
         "wrk",
         "--threads=1",
@@ -111,9 +123,9 @@ def wrk_command(setup: Setup, seconds: float) -> list[str]:
         f"--duration={math.ceil(seconds)}",
         f"--timeout={PATIENCE_SECONDS}",
         f"--script={Path(__file__).with_name('load.lua')}",
-        f"http://{HOST}:{setup.port}{workload.path}",
+        f"http://{HOST}:{site.setup.port}",
         "--",
-        str(workload.cookies),
+        site.visitors_file,
         str(workload.upload_bytes),
         "close" if workload.close else "keep-alive",
     ]

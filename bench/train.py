@@ -1,18 +1,21 @@
 """Sends mixed traffic through an instrumented binary, for profile-guided optimisation. The argument is its folder."""
 
-import http.client
 import json
 import os
 import random
 import sys
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
-from bench.processes import HOST, PATIENCE_SECONDS, free_ports, listening, running
+from bench.client import connect
+from bench.features import POOL, Draft, Pins, Routes
+from bench.processes import HOST, free_ports, listening, running
+from bench.visitors import Visitor, make_visitors
 
 CONNECTIONS = 200
 REQUESTS_EACH = 100
+VISITORS = 1000
+PINNED = 250
 COMMON_FIELDS = {
     "User-Agent": "Mozilla/5.0 (Windows NT 10.0; Win64; x64; rv:128.0) Gecko/20100101 Firefox/128.0",
     "Accept": "*/*",
@@ -27,30 +30,41 @@ COMMON_FIELDS = {
 }
 
 
-def visit(port: int, requests: int, draw: random.Random) -> None:
-    with closing(http.client.HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)) as connection:
+def visit(port: int, requests: int, draw: random.Random, visitors: list[Visitor]) -> None:
+    with connect(port) as connection:
         for left in reversed(range(requests)):
             fields = dict(draw.sample(sorted(COMMON_FIELDS.items()), draw.randint(4, len(COMMON_FIELDS))))
+            visitor = draw.choice(visitors)
+            fields["Host"] = visitor.host
             if draw.random() < 0.9:
-                fields["Cookie"] = f"lang=en; sid={draw.getrandbits(96):x}"
+                fields["Cookie"] = visitor.cookies
             if left == 0:
                 fields["Connection"] = "close"
-            path = draw.choices(["/128", "/16k", "/chunked", "/1m"], [880, 60, 55, 5])[0]
+            path = visitor.path + draw.choices(["128", "16k", "chunked", "1m"], [880, 60, 55, 5])[0]
             body = draw.choices([None, bytes(500), bytes(300_000)], [900, 95, 5])[0]
             connection.request("GET" if body is None else "POST", path, body, fields)
             connection.getresponse().read()
 
 
 def train(build: Path, folder: Path) -> None:
-    web, raw, *backends = free_ports(5)
+    web, raw, routed, *backends = free_ports(6)
+    pins, routes = Pins(), Routes(40)
+    draft = Draft(
+        listener={"listen": f"{HOST}:{routed}", "pool": POOL},
+        pool={"key": ["cookie:sid", "client_ip"], "backends": [f"{HOST}:{port}" for port in backends]},
+        folder=folder,
+    )
+    pins.configure(draft)
+    routes.configure(draft)
     config = {
         "admin": {"listen": "off"},
         "workers": 1,
         "listeners": {
-            "web": {"listen": f"{HOST}:{web}", "pool": "app"},
-            "raw": {"listen": f"{HOST}:{raw}", "protocol": "tcp", "pool": "app"},
+            "web": {"listen": f"{HOST}:{web}", "pool": POOL},
+            "raw": {"listen": f"{HOST}:{raw}", "protocol": "tcp", "pool": "raw"},
+            "routed": draft.listener,
         },
-        "pools": {"app": {"key": ["cookie:sid", "client_ip"], "backends": [f"{HOST}:{port}" for port in backends]}},
+        "pools": {POOL: draft.pool, "raw": {"backends": draft.pool["backends"]}},
     }
     (folder / "ringway.yaml").write_text(json.dumps(config))
     core = min(os.sched_getaffinity(0))
@@ -60,10 +74,13 @@ def train(build: Path, folder: Path) -> None:
         with running(command, core, folder / "ringway.log") as proxy:
             proxy.wait_until(lambda: listening(web), "the proxy to listen")
             draw = random.Random(1)
-            for _ in range(CONNECTIONS):
-                visit(draw.choice([web, web, web, raw]), REQUESTS_EACH, draw)
+            visitors = make_visitors(VISITORS, "/")
+            visitors[:PINNED] = pins.prepare(visitors[:PINNED], web)
+            audiences = {web: visitors, raw: visitors, routed: routes.prepare(visitors, routed)}
+            for port in draw.choices([web, raw, routed], [60, 25, 15], k=CONNECTIONS):
+                visit(port, REQUESTS_EACH, draw, audiences[port])
                 for _ in range(5):
-                    visit(web, 1, draw)
+                    visit(web, 1, draw, visitors)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """The kinds of traffic that are measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from bench.features import Feature, Pins, Routes, Spill
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -17,18 +19,25 @@ class Workload:
     upload_bytes: int = 0
     close: bool = False  # a new client connection for each request
     cookies: int = 4096
+    feature: Feature | None = None  # with one, Ringway alone is measured, with it and without
     by_default: bool = True
 
     @property
     def bulk(self) -> bool:
         return max(self.reply_bytes, self.upload_bytes) >= MIB
 
+    @property
+    def plain(self) -> "Workload":
+        return replace(self, feature=None)
+
+
+HTTP_256 = Workload("http-256", "http", 256)
 
 WORKLOADS = {
     workload.name: workload
     for workload in [
         Workload("http-64", "http", 64),
-        Workload("http-256", "http", 256),
+        HTTP_256,
         Workload("http-1024", "http", 1024),
         Workload("http-close", "http", 64, close=True),
         Workload("http-16k", "http", 256, "/16k", 16 * KIB),
@@ -38,5 +47,8 @@ WORKLOADS = {
         Workload("upload-1m", "http", 16, upload_bytes=MIB, cookies=64),
         Workload("tcp-256", "tcp", 256),
         Workload("tcp-1m", "tcp", 16, "/1m", MIB),
+        replace(HTTP_256, name="http-pinned", feature=Pins()),
+        replace(HTTP_256, name="http-spill", feature=Spill()),
+        replace(HTTP_256, name="http-routes", feature=Routes(1000)),
     ]
 }

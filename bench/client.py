@@ -1,0 +1,37 @@
+"""Single requests to a running proxy, for setting up a load and checking on it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException, HTTPMessage
+
+from bench.processes import HOST, PATIENCE_SECONDS, Failed
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: HTTPMessage
+    body: bytes
+
+
+@contextmanager
+def connect(port: int) -> Iterator[HTTPConnection]:
+    with closing(HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)) as connection:
+        try:
+            yield connection
+        except HTTPException as error:
+            raise Failed(f"a bad reply on port {port}: {error!r}") from error
+
+
+def get(connection: HTTPConnection, path: str) -> Reply:
+    connection.request("GET", path)
+    response = connection.getresponse()
+    return Reply(response.status, response.headers, response.read())
+
+
+def metric_total(admin_port: int, name: str) -> float:
+    """The sum of a metric's series."""
+    with connect(admin_port) as admin:
+        lines = get(admin, "/metrics").body.decode().splitlines()
+    return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith((f"{name}{{", f"{name} ")))
