@@ -32,8 +32,10 @@ void decode_path(std::string_view path, Reading reading, std::string& out) {
     const char byte = take_decoded(path);
     if (byte == '%') {
       out += "%25";
-    } else if (byte == '\\' || (byte == '/' && escaped)) {
-      out += reading == Reading::loose ? "/" : byte == '/' ? "%2F" : "%5C";
+    } else if (byte == '\\') {
+      out += (reading & backslashes) != 0 ? "/" : "%5C";
+    } else if (byte == '/' && escaped) {
+      out += (reading & escaped_slashes) != 0 ? "/" : "%2F";
     } else {
       out += byte;
     }
@@ -47,14 +49,13 @@ void normal_path(std::string_view path, Reading reading, std::string& out) {
   decode_path(path.substr(1), reading, decoded);
   decoded += '/';
 
-  const bool loose = reading == Reading::loose;
   out = "/";
   for (std::string_view rest = decoded; !rest.empty();) {
     const std::string_view segment = base::take_until(rest, '/');
-    const std::string_view name = loose ? segment.substr(0, segment.find(';')) : segment;
+    const std::string_view name = (reading & segment_parameters) != 0 ? segment.substr(0, segment.find(';')) : segment;
     if (name == "..") {
       if (out.size() > 1) out.resize(out.rfind('/', out.size() - 2) + 1);
-    } else if (name != "." && !(loose && segment.empty())) {
+    } else if (name != "." && !((reading & merged_slashes) != 0 && segment.empty())) {
       out.append(segment).append(rest.empty() ? "" : "/");
     }
   }

@@ -6,8 +6,6 @@ Tunnel::Tunnel(LocalListener& listener)
     : Session(listener), client_(*this, listener.context().loop), server_(*this, listener.context().loop) {}
 
 void Tunnel::open(io::Fd fd, const std::optional<base::Ip>& peer) {
-  // Nothing is read until a backend has accepted, so a retry has nothing to replay.
-  client_.socket.pause();
   client_.socket.open(std::move(fd), &listener().counters().traffic);
   begin(*listener().routes()->fallback, {peer});
 }
@@ -58,16 +56,22 @@ void Tunnel::End::on_connected() {
   tunnel_.note_connected();
   tunnel_.note_served();
   tunnel_.relay();
+  if (other().ended_) socket.shutdown();
 }
 
 size_t Tunnel::End::on_data(std::string_view bytes) {
+  // Input is left unused until a backend has accepted, so a retry has nothing to replay.
+  if (!tunnel_.relaying_) {
+    socket.pause();
+    return 0;
+  }
   if (!other().socket.write(bytes)) socket.pause();
   return bytes.size();
 }
 
 void Tunnel::End::on_eof() {
   ended_ = true;
-  other().socket.shutdown();
+  if (tunnel_.relaying_) other().socket.shutdown();
   tunnel_.close_if_finished();
 }
 

@@ -62,6 +62,22 @@ PinScope with_explicit_path(PinScope scope, const http::Request& request) {
   return scope;
 }
 
+// What the browser will be left with: the last line for each name and scope, in order. A deletion has no value.
+std::vector<http::SetCookie> key_cookies(const config::Pool& pool, const http::Response& response, int64_t now) {
+  std::vector<http::SetCookie> cookies;
+  for (const http::Field& field : response.fields) {
+    if (!sets_key(pool, field)) continue;
+    http::SetCookie cookie = http::SetCookie::parse(field.value);
+    if (cookie.deletes(now)) cookie.value = {};
+    std::erase_if(cookies, [&](const http::SetCookie& earlier) {
+      return earlier.name == cookie.name && earlier.domain == cookie.domain && earlier.path == cookie.path;
+    });
+    if (cookies.size() == kMostCookiesMirrored) cookies.erase(cookies.begin());
+    cookies.push_back(cookie);
+  }
+  return cookies;
+}
+
 struct Lifetime {
   bool max_age = true;
   bool expires = true;
@@ -133,13 +149,7 @@ std::optional<PinEvent> Pinner::add_pins(const Visit& visit, http::Response& res
 bool Pinner::mirror_cookies(const Visit& visit, const http::Response& response, std::string_view old_key,
                             std::string_view keeper) {
   const config::Pool& pool = *visit.pool.config;
-  std::vector<http::SetCookie> cookies;
-  for (const http::Field& field : response.fields) {
-    if (cookies.size() == kMostCookiesMirrored || !sets_key(pool, field)) continue;
-    http::SetCookie& cookie = cookies.emplace_back(http::SetCookie::parse(field.value));
-    if (cookie.deletes(visit.now)) cookie.value = {};
-  }
-
+  std::vector<http::SetCookie> cookies = key_cookies(pool, response, visit.now);
   bool issued = false;
   std::string storage;
   for (const http::SetCookie& cookie : std::vector(cookies)) {

@@ -53,8 +53,16 @@ uint32_t Router::match(const http::Request& request) const {
   std::string normal;
   http::normal_path(path, http::Reading::standard, normal);
   const uint32_t route = match(host, normal);
-  http::normal_path(path, http::Reading::loose, normal);
-  return match(host, normal) == route ? route : kAmbiguous;
+  // Mostly, letters were decoded and no segment was resolved. All readings agree on that.
+  if (http::is_plain_path(normal) && std::ranges::count(normal, '/') == std::ranges::count(path, '/') &&
+      !normal.ends_with('/')) {
+    return route;
+  }
+  for (unsigned liberties = 1; liberties <= http::Reading::loose; ++liberties) {
+    http::normal_path(path, static_cast<http::Reading>(liberties), normal);
+    if (match(host, normal) != route) return kAmbiguous;
+  }
+  return route;
 }
 
 uint32_t Router::match(std::string_view host, std::string_view path) const {

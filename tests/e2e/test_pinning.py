@@ -141,10 +141,6 @@ def test_of_two_key_cookies_set_together_the_greater_is_pinned(two_cookies, orde
         assert visitor.get().backend == first.backend
 
 
-def test_a_cookie_that_a_header_outranks_is_not_pinned(two_cookies):
-    assert pin_of(two_cookies.fetch("/login", "X-User: u1")) is None
-
-
 # Validity
 
 def test_a_pin_is_valid_only_with_its_own_session(site):

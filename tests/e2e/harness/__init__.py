@@ -13,4 +13,5 @@
     load       bounded traffic from threads
     dns        a real dnsmasq
     observe    waiting on what the proxy reports
+    sessions   an application that keeps sessions in memory, and its visitors
 """
