@@ -19,12 +19,13 @@ def crash(ringway, http_backend, background):
     """crash(names, warm, down, **pool) sends one such request, and gives how many backends died of it."""
     def run(names, warm=False, down="", **pool):
         cluster = Cluster(ringway, http_backend, names, top={"workers": 1}, health=QUICK_CHECKS, **pool)
-        deaths = {}
+        dead, killings = set(), []
 
         def serve(backend, got):
             if got.target != "/crash":
                 return response(200, f"X-Backend: {backend.name}")
-            deaths[backend.name] = background(backend.kill)
+            dead.add(backend.name)
+            killings.append(background(backend.kill))
             wait_until(lambda: refuses(backend.address), "the listener to close")
             return None
 
@@ -36,12 +37,11 @@ def crash(ringway, http_backend, background):
         if warm:
             assert holders(cluster.proxy) == set(names) - set(down)
         assert cluster.proxy.fetch("/crash").status in (502, 503)
-        survivors = set(names) - set(down) - set(wait_until(lambda: deaths, "a death"))
+        survivors = set(names) - set(down) - dead
         cluster.proxy.wait_for_metric("ringway_backend_up", len(survivors))
-        for death in deaths.values():
-            death.result(PATIENCE)
+        wait_until(lambda: sum(killing.done() for killing in killings) == len(dead), "the dead to be gone")
         assert holders(cluster.proxy) == survivors
-        return len(deaths)
+        return len(dead)
 
     return run
 

@@ -1,6 +1,7 @@
 """A backend that joins or returns takes its keys a few at a time, and each key moves once."""
 
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -45,9 +46,11 @@ def watch_ramp(proxy, before, settled, between=lambda: None):
 
 
 def assert_gradual(passes, began):
-    # Which of a few dozen keys come early is chance, hence the margin.
+    """Never far ahead of time, and well under way in its second half. Neither suffers if the test is held up."""
+    # Which of a few dozen keys come early is chance, hence the margins.
     assert [(at - began, share) for at, share in passes if share > (at - began) / RAMP_SECONDS + 0.3] == []
-    assert len({share for _, share in passes if 0 < share < 1}) >= 2
+    halfway = passes[0][0] + RAMP_SECONDS / 2
+    assert [share for (since, _), (_, share) in pairwise(passes) if since > halfway and share < 0.1] == []
 
 
 def assert_barely_begun(before, placed, settled):
@@ -188,19 +191,19 @@ def test_keys_that_wait_their_turn_are_remapped_and_the_fingerprints_ignore_the_
 def test_the_keyspace_follows_the_ramp_in_about_fifty_changes(make_cluster):
     settled = shares(make_cluster("abcd").proxy)
     cluster = make_cluster("abc", slow_start=RAMP)
+    began, passes = time.monotonic(), []
     cluster.reload("abcd")
-    seen = []
 
     def look():
         now = shares(cluster.proxy)
         assert sum(now.values()) == pytest.approx(1)
-        seen.append(now["d"])
+        passes.append((time.monotonic(), now["d"] / settled["d"]))
         return now == settled
 
     wait_until(look, "the ramp to end")
     # Shares on the way are sampled, and the last is exact.
-    assert all(later > earlier - 0.003 for earlier, later in zip(seen, seen[1:]))
-    assert any(0 < share < 0.9 * settled["d"] for share in seen)
+    assert all(later > earlier - 0.012 for (_, earlier), (_, later) in pairwise(passes))
+    assert_gradual(passes, began)
     metrics = cluster.proxy.metrics()
     assert 10 <= metrics.value("ringway_ring_changes_total", cause="ramp") <= 55  # a busy machine skips steps
     assert metrics.total("ringway_ring_moved_keyspace_total") == pytest.approx(settled["d"], abs=0.005)
