@@ -30,9 +30,9 @@ double moved_by_chance(const Account& before, const Account& after) {
 // A strict pool's keys wait for their owner, so health moves none.
 const ring::Placement& serving(const route::Pool& pool) { return pool.config->strict ? *pool.configured : *pool.live; }
 
-std::vector<double> shares_of(const PoolView& view) {
-  std::vector<double> shares = serving(*view.routing).shares();
-  for (size_t i = 0; i < shares.size(); ++i) shares[i] = view.up[i] ? shares[i] : 0;
+std::vector<double> shares_of(const route::Pool& pool) {
+  std::vector<double> shares = serving(pool).shares();
+  for (size_t i = 0; i < shares.size(); ++i) shares[i] = pool.serving[i] ? shares[i] : 0;
   return shares;
 }
 
@@ -52,10 +52,11 @@ Account next_account(const Account* before, const Change& change) {
   const route::Pool& pool = *account.view.routing;
   const std::vector<ring::Node>& nodes = account.view.layout->nodes;
   const bool same_shares = before != nullptr && before->view.routing->live == pool.live &&
+                           &serving(*before->view.routing) == &serving(pool) &&
                            before->view.routing->config->strict == pool.config->strict;
-  account.shares = same_shares ? before->shares : shares_of(account.view);
+  account.shares = same_shares ? before->shares : shares_of(pool);
   account.fingerprint = route::fingerprint(*pool.config, nodes);
-  account.live_fingerprint = route::live_fingerprint(account.fingerprint, pool, nodes, account.view.up);
+  account.live_fingerprint = route::live_fingerprint(account.fingerprint, pool, nodes);
   if (before == nullptr) return account;
 
   const double moved = moved_between(*before, account);

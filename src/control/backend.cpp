@@ -2,6 +2,7 @@
 #include "control/backend.h"
 
 #include "base/log.h"
+#include "control/alarm.h"
 
 namespace ringway::control {
 
@@ -19,7 +20,8 @@ Backend::Backend(Surroundings& surroundings, std::shared_ptr<const config::Pool>
     aim_at({address_.endpoint});
     return;
   }
-  host_ = surroundings.hosts.find(address_.host);
+  // The target of an SRV record is a full name: the dot keeps search domains off it.
+  host_ = surroundings.hosts.find(config.source == 0 ? address_.host : address_.host + '.', Query::addresses);
   host_->subscribe(*this);
   on_host_change();
 }
@@ -50,7 +52,7 @@ void Backend::eject(base::Cause cause) {
 
 void Backend::pardon() {
   const Status before = status();
-  health_.pardon();
+  health_.pardon(deadline_.loop().now());
   settle(before);
 }
 
@@ -70,15 +72,18 @@ std::string Backend::describe() const {
     case Status::unchecked: return fmt::format("{} is down (not checked yet)", name);
     case Status::failing: return fmt::format("{} is down (check failed: {})", name, check_failure_);
     case Status::ejected: return fmt::format("{} is down (ejected: {})", name, base::consequence(ejected_for_).label);
+    case Status::held: return fmt::format("{} is down (held out for flapping)", name);
     case Status::up: break;
   }
   return fmt::format("{} is up", name);
 }
 
 void Backend::on_host_change() {
-  std::vector<base::Endpoint> endpoints;
-  for (const base::Ip& ip : host_->addresses()) endpoints.push_back({ip, address_.endpoint.port});
-  if (!endpoints.empty() && (!routing_.target || routing_.target->endpoints != endpoints)) aim_at(std::move(endpoints));
+  if (const SharedRecords& records = host_->records()) {
+    std::vector<base::Endpoint> endpoints;
+    for (const base::Ip& ip : records->addresses) endpoints.push_back({ip, address_.endpoint.port});
+    if (!routing_.target || routing_.target->endpoints != endpoints) aim_at(std::move(endpoints));
+  }
   notify(ChangeCause::dns);
 }
 
@@ -88,7 +93,7 @@ void Backend::on_check(const CheckResult& result) {
   if (result.kind == CheckResult::Kind::skipped) return;
   if (!passed) check_failure_ = result.reason;
   const Status before = status();
-  health_.on_check(passed);
+  health_.on_check(passed, deadline_.loop().now());
   settle(before);
 }
 
@@ -105,11 +110,9 @@ void Backend::aim_at(std::vector<base::Endpoint> endpoints) {
 }
 
 void Backend::settle(Status before) {
-  deadline_.cancel();
-  if (const auto due = health_.deadline()) {
-    deadline_.start(std::max(std::chrono::ceil<base::Duration>(*due - deadline_.loop().now()), base::Duration::zero()));
-  }
+  set_alarm(deadline_, health_.deadline());
   if (status() == before) return;
+  if (status() == Status::held) base::log(base::LogLevel::info, "pool {}: {}", pool_->name, describe());
   // Work that failed while it was out is not held against it.
   if (up()) end_streaks();
   notify(ChangeCause::health);

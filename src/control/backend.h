@@ -45,6 +45,7 @@ class Backend final : private HostSubscriber {
   const route::Backend& routing() const { return routing_; }
   Health::Status status() const { return health_.status(); }
   bool up() const { return status() == Health::Status::up; }
+  bool is_ejected() const { return health_.is_ejected(); }
   // Whether its first lookup or check is still to end.
   bool undecided() const;
   // "a is up", "a is down (Connection refused)".

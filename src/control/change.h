@@ -11,8 +11,11 @@
 
 namespace ringway::control {
 
-enum class ChangeCause { reload, health, dns };
-constexpr auto kChangeCauseLabels = std::to_array<std::string_view>({"reload", "health", "dns"});
+enum class ChangeCause { reload, health, dns, ramp };
+constexpr auto kChangeCauseLabels = std::to_array<std::string_view>({"reload", "health", "dns", "ramp"});
+
+constexpr auto kStateLabels = std::to_array<std::string_view>({"active", "drain", "disabled"});
+constexpr std::string_view label_of(config::State state) { return kStateLabels[static_cast<size_t>(state)]; }
 
 // A placement with what it was built from. Slow to make, so it is shared for as long as it fits.
 struct Layout {
@@ -25,7 +28,6 @@ struct Layout {
 struct PoolView {
   std::shared_ptr<const route::Pool> routing;
   std::shared_ptr<const Layout> layout;
-  std::vector<bool> up;
 };
 
 // Remarks for one line of the log. Past a handful they are only counted.
@@ -45,8 +47,8 @@ struct Change {
   std::string pool;
   ChangeCause cause = ChangeCause::reload;
   std::optional<PoolView> after;  // none when the pool is removed
-  Notes notes;
-  unsigned flips = 0;  // how many times the set of backends that are up changed
+  Notes notes;                    // with none, it is not logged
+  unsigned flips = 0;             // how many times the set of backends that are up changed, or a ramp took a step
   bool alarming = false;
 };
 

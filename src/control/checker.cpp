@@ -1,9 +1,10 @@
 // Pacing a backend's checks, out of step with those of the others.
 #include "control/checker.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
+
+#include "control/alarm.h"
 
 namespace ringway::control {
 namespace {
@@ -62,7 +63,7 @@ void Checker::launch() {
 void Checker::on_done(const CheckResult& result) {
   probe_ = nullptr;
   job_.release();
-  timer_.start(std::max(std::chrono::ceil<base::Duration>(next_due_ - timer_.loop().now()), base::Duration::zero()));
+  set_alarm(timer_, next_due_);
   on_result_(result);
 }
 

@@ -20,8 +20,8 @@ Controller::Controller(io::Loop& loop, unsigned workers)
       ledger_(loop, [this](Crew::Done done) { crew_.when_applied(std::move(done)); }),
       crew_(loop, workers, [this](const auto& backend, base::Cause cause) { on_suspect(backend.get(), cause); }) {}
 
-void Controller::commit(Model next, std::function<void(std::vector<PoolReport>)> done) {
-  // What came before the reload is not put down to it.
+void Controller::commit(Model next, ChangeCause cause, std::function<void(std::vector<PoolReport>)> done) {
+  // What came before the commit is not put down to it.
   publish_changes();
   std::vector<Change> changes = hand_over(next);
   model_ = std::move(next);
@@ -35,6 +35,7 @@ void Controller::commit(Model next, std::function<void(std::vector<PoolReport>)>
 
   auto reports = std::make_shared<std::vector<PoolReport>>();
   for (Change& change : changes) {
+    change.cause = cause;
     ledger_.record(std::move(change), [reports](const PoolReport& report) { reports->push_back(report); });
   }
   ledger_.when_settled([this, reports, done = std::move(done)] { crew_.when_applied([=] { done(*reports); }); });

@@ -16,7 +16,7 @@ class Controller {
   Controller(io::Loop& loop, unsigned workers);
 
   // Cannot fail. `done` comes when the workers follow the model and its changes have been measured.
-  void commit(Model next, std::function<void(std::vector<PoolReport>)> done);
+  void commit(Model next, ChangeCause cause, std::function<void(std::vector<PoolReport>)> done);
   // Closes the listeners. Failover goes on while the work in flight ends.
   void stop(base::Duration limit, Crew::Done done);
 

@@ -10,6 +10,10 @@ namespace {
 
 using Comparisons = std::initializer_list<std::pair<std::string_view, bool>>;
 
+void note_state(const config::Backend& backend, Notes& notes) {
+  notes.add(fmt::format("{} now has state {}", backend.name, label_of(backend.state)));
+}
+
 void note_backends(const config::Pool& before, const config::Pool& after, Notes& notes) {
   const ByName earlier(before.backends, &config::Backend::name);
   const ByName later(after.backends, &config::Backend::name);
@@ -17,8 +21,12 @@ void note_backends(const config::Pool& before, const config::Pool& after, Notes&
     const config::Backend* old = earlier.find(backend.name);
     if (old == nullptr) {
       notes.add("added " + backend.name);
+      if (backend.state != config::State::active) note_state(backend, notes);
       continue;
     }
+    if (old->state != backend.state) note_state(backend, notes);
+    if (old->max_active != backend.max_active) notes.add(fmt::format("{} has another max_active", backend.name));
+    if (old->tier != backend.tier) notes.add(fmt::format("{} has another priority", backend.name));
     if (old->weight != backend.weight) notes.add(fmt::format("{} now has weight {}", backend.name, backend.weight));
     if (old->address != backend.address) {
       notes.add(fmt::format("{} is now at {}", backend.name, backend.address.to_string()));
@@ -30,15 +38,17 @@ void note_backends(const config::Pool& before, const config::Pool& after, Notes&
 }
 
 void note_listeners(const Blueprint& before, const Blueprint& after, std::vector<std::string>& lines) {
-  const ByName earlier(before.listeners, &config::Listener::name);
-  const ByName later(after.listeners, &config::Listener::name);
-  for (const auto& listener : after.listeners) {
+  const ByName earlier(before.listeners, &ListenerBlueprint::name);
+  const ByName later(after.listeners, &ListenerBlueprint::name);
+  for (const auto& [listener, router] : after.listeners) {
     const auto* old = earlier.find(listener->name);
-    if (old != nullptr && *old == listener) continue;
-    const char* what = old == nullptr ? "added on" : (*old)->listen != listener->listen ? "moved to" : "changed on";
+    if (old != nullptr && old->config == listener) continue;
+    const char* what = old == nullptr                            ? "added on"
+                       : old->config->listen != listener->listen ? "moved to"
+                                                                 : "changed on";
     lines.push_back(fmt::format("listener {}: {} {}", listener->name, what, listener->listen.to_string()));
   }
-  for (const auto& listener : before.listeners) {
+  for (const auto& [listener, router] : before.listeners) {
     if (later.find(listener->name) == nullptr) lines.push_back(fmt::format("listener {}: removed", listener->name));
   }
 }
@@ -56,7 +66,15 @@ Notes pool_differences(const config::Pool& before, const config::Pool& after) {
                                               {"passive", before.passive == after.passive},
                                               {"timeouts", before.timeouts == after.timeouts},
                                               {"keepalive", before.keepalive == after.keepalive},
-                                              {"retry", before.retry == after.retry}}) {
+                                              {"retry", before.retry == after.retry},
+                                              {"pin", before.pin == after.pin},
+                                              {"drain", before.drain == after.drain},
+                                              {"slow_start", before.slow_start == after.slow_start},
+                                              {"spill", before.spill == after.spill},
+                                              {"capacity", before.capacity == after.capacity},
+                                              {"flapping", before.flapping == after.flapping},
+                                              {"tunnels", before.tunnels == after.tunnels},
+                                              {"discovery", before.discovery == after.discovery}}) {
     if (!same) notes.add(fmt::format("changed {}", name));
   }
   note_backends(before, after, notes);

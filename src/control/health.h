@@ -6,27 +6,30 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "config/config.h"
+#include "control/backoff.h"
 
 namespace ringway::control {
 
 class Health {
  public:
-  // In order of precedence. `ejected` means that nothing else keeps the backend out.
-  enum class Status { unresolved, unchecked, failing, ejected, up };
+  // In order of precedence. A pardon is all that an `ejected` backend needs, or one `held` for flapping.
+  enum class Status { unresolved, unchecked, failing, ejected, held, up };
 
   explicit Health(const config::Pool& pool) { configure(pool); }
 
   void configure(const config::Pool& pool);
   void on_resolved() { resolved_ = true; }
-  void on_check(bool passed);
+  void on_check(bool passed, base::Time now);
   // Lets a backend serve until its first check, which still decides at once.
   void presume_up();
   // Only a backend that is up can be ejected.
   void eject(base::Cause cause, base::Time now);
-  void pardon() { ejection_.reset(); }
+  void pardon(base::Time now);
   void on_time(base::Time now);
 
   Status status() const;
+  // Whether it is out for what traffic showed, and not for its checks.
+  bool is_ejected() const { return status() == Status::ejected || (status() == Status::held && fell_by_ejection_); }
   // When on_time has something to do.
   std::optional<base::Time> deadline() const;
 
@@ -40,6 +43,8 @@ class Health {
 
   // A check that connects shows that connecting works again. It does not show that requests are answered.
   bool checks_end_ejection() const { return checked_ && ejection_->for_connects; }
+  std::optional<base::Time> ejected_until() const;
+  void watch_for_flaps(Status before, base::Time now);
 
   bool checked_ = false;
   unsigned rise_ = 0;
@@ -50,6 +55,8 @@ class Health {
   Verdict verdict_ = Verdict::none;
   unsigned contrary_ = 0;  // results in a row that disagree with the verdict
   std::optional<Ejection> ejection_;
+  bool fell_by_ejection_ = false;
+  Backoff backoff_;
 };
 
 }  // namespace ringway::control

@@ -1,4 +1,4 @@
-// The host names in use and their last good answers, kept fresh. Backends with the same name share one lookup.
+// The names in use and their last good answers, kept fresh. All that use the same name share one lookup.
 #pragma once
 
 #include <map>
@@ -25,22 +25,28 @@ class HostSubscriber
 
 class Host : public std::enable_shared_from_this<Host> {
  public:
-  Host(Hosts& hosts, std::string name);
+  Host(Hosts& hosts, std::string name, Query query);
   ~Host();
 
   void subscribe(HostSubscriber& subscriber) { subscribers_.push_back(subscriber); }
-  const std::vector<base::Ip>& addresses() const { return addresses_; }
+  // The last good answer, or null. It is the same object until another differs from it.
+  const SharedRecords& records() const { return records_; }
+  bool failing() const { return failing_; }
   // Whether a lookup has ended, well or not.
   bool tried() const { return tried_; }
   void start_over();
 
  private:
   void look_up();
+  void ask(Query query, std::function<void(const Answer&)> done);
+  void confirm(Query family, Answer partial);
   void on_answer(const Answer& answer);
 
   Hosts& hosts_;
   std::string name_;
-  std::vector<base::Ip> addresses_;
+  Query query_;
+  SharedRecords records_;
+  unsigned round_ = 0;  // answers from before a new start are ignored
   bool tried_ = false;
   bool failing_ = false;
   boost::intrusive::list<HostSubscriber, boost::intrusive::constant_time_size<false>> subscribers_;
@@ -61,7 +67,9 @@ class Hosts {
   // Comes before any `find`. Throws std::runtime_error, and then nothing has changed.
   void configure(const config::Dns& settings);
   // The name is looked up for as long as anybody holds it.
-  std::shared_ptr<Host> find(const std::string& name);
+  std::shared_ptr<Host> find(const std::string& name, Query query);
+  // Called whenever a host calls its subscribers.
+  void observe(std::function<void()> observer) { observer_ = std::move(observer); }
   const LookupCounts& counts() const { return counts_; }
 
  private:
@@ -71,7 +79,8 @@ class Hosts {
   config::Dns settings_;
   std::unique_ptr<Resolver> resolver_;
   Throttle throttle_;
-  std::map<std::string, Host*> by_name_;
+  std::map<std::pair<std::string, Query>, Host*> by_name_;
+  std::function<void()> observer_;
   LookupCounts counts_;
 };
 

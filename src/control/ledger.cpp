@@ -55,8 +55,12 @@ void Ledger::enter_first(std::shared_ptr<const Account> account) {
   queue_.pop_front();
   if (--backlogs_[change.pool].length == 0) backlogs_.erase(change.pool);
 
-  const PoolReport report{change.pool, change.notes.list(), account ? account->moved : std::nullopt};
-  base::log(change.alarming ? base::LogLevel::warning : base::LogLevel::info, "{}", report.to_string());
+  PoolReport report{change.pool, change.notes.list()};
+  // The last step of a ramp would read as all that it moved.
+  if (account && change.cause != ChangeCause::ramp) report.moved = account->moved;
+  if (!change.notes.empty()) {
+    base::log(change.alarming ? base::LogLevel::warning : base::LogLevel::info, "{}", report.to_string());
+  }
   if (account) {
     accounts_[change.pool] = std::move(account);
   } else {

@@ -1,141 +1,19 @@
-// Every metric's name, meaning and source.
+// The name, meaning and source of the metrics of pools, listeners and the process, and the rendering of all.
 #include "control/metrics.h"
 
 #include <prometheus/collectable.h>
-#include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
-#include <deque>
-#include <limits>
 #include <sstream>
 
 #include "base/log.h"
+#include "control/families.h"
 #include "control/process.h"
 
 namespace ringway::control {
 namespace {
 
-using Label = prometheus::ClientMetric::Label;
-using Labels = std::vector<Label>;
-using Type = prometheus::MetricType;
-
-constexpr auto kStatusLabels = std::to_array<const char*>({"1xx", "2xx", "3xx", "4xx", "5xx"});
-
-struct Family : prometheus::MetricFamily {
-  prometheus::ClientMetric& add(const Labels& labels) {
-    prometheus::ClientMetric& series = metric.emplace_back();
-    series.label = labels;
-    return series;
-  }
-  template <class Number>
-  void add(const Labels& labels, Number value) {
-    prometheus::ClientMetric& series = add(labels);
-    series.counter.value = series.gauge.value = static_cast<double>(value);
-  }
-};
-
-Labels with(const Labels& labels, const char* name, std::string_view value) {
-  Labels more = labels;
-  more.push_back({name, std::string(value)});
-  return more;
-}
-
-// Families in the order in which they are declared.
-class Families {
- public:
-  Family& counter(const char* name, const char* help) { return declare(name, help, Type::Counter); }
-  Family& gauge(const char* name, const char* help) { return declare(name, help, Type::Gauge); }
-  Family& histogram(const char* name, const char* help) { return declare(name, help, Type::Histogram); }
-
-  std::vector<prometheus::MetricFamily> take() {
-    return {std::move_iterator(families_.begin()), std::move_iterator(families_.end())};
-  }
-
- private:
-  Family& declare(const char* name, const char* help, Type type) {
-    return families_.emplace_back(Family{{name, help, type}});
-  }
-
-  std::deque<Family> families_;
-};
-
-template <class Counters>
-uint64_t sum(const base::PerWorker<Counters>& state, base::Counter Counters::* counter) {
-  return state.sum([&](const Counters& counters) -> auto& { return counters.*counter; });
-}
-
-template <class Counters, class Array>
-uint64_t sum(const base::PerWorker<Counters>& state, Array Counters::* array, size_t index) {
-  return state.sum([&](const Counters& counters) -> auto& { return (counters.*array)[index]; });
-}
-
-template <class Counters>
-void add_bytes(Family& family, const Labels& labels, const base::PerWorker<Counters>& state) {
-  family.add(with(labels, "direction", "sent"), state.sum([](const Counters& c) -> auto& { return c.traffic.sent; }));
-  family.add(with(labels, "direction", "received"),
-             state.sum([](const Counters& c) -> auto& { return c.traffic.received; }));
-}
-
-template <class Counters>
-void add_responses(Family& family, const Labels& labels, const base::PerWorker<Counters>& state) {
-  for (size_t i = 0; i < kStatusLabels.size(); ++i) {
-    family.add(with(labels, "code", kStatusLabels[i]), sum(state, &Counters::responses, i));
-  }
-}
-
-template <class Counters>
-void add_errors(Family& family, const Labels& labels, const base::PerWorker<Counters>& state) {
-  for (size_t i = 0; i < base::kConsequences.size(); ++i) {
-    const base::Consequence& cause = base::kConsequences[i];
-    // Such a failure is either retried unseen or counted as `closed`.
-    if (cause.retry == base::Consequence::Retry::same_backend) continue;
-    if ((cause.blame == base::Consequence::Blame::pool) != std::is_same_v<Counters, route::PoolCounters>) continue;
-    family.add(with(labels, "cause", cause.label), sum(state, &Counters::errors, i));
-  }
-}
-
-void add_response_times(Family& family, const Labels& labels, const base::PerWorker<route::BackendCounters>& state) {
-  const auto& bounds = route::kResponseMicroseconds;
-  auto& histogram = family.add(labels).histogram;
-  for (size_t i = 0; i <= bounds.size(); ++i) {
-    histogram.sample_count += sum(state, &route::BackendCounters::response_buckets, i);
-    histogram.bucket.push_back({histogram.sample_count, i < bounds.size() ? static_cast<double>(bounds[i]) / 1e6
-                                                                          : std::numeric_limits<double>::infinity()});
-  }
-  histogram.sample_sum = static_cast<double>(sum(state, &route::BackendCounters::response_microseconds)) / 1e6;
-}
-
-void collect_backends(Families& out, const MetricSources& sources) {
-  using Counters = route::BackendCounters;
-  Family& up = out.gauge("ringway_backend_up", "1 when the backend is healthy.");
-  Family& share = out.gauge("ringway_backend_keyspace_ratio", "Share of the pool's keys that the backend holds now.");
-  Family& active = out.gauge("ringway_backend_active", "Requests and connections in flight.");
-  Family& requests = out.counter("ringway_backend_requests_total", "HTTP responses from the backend, by class.");
-  Family& connections = out.counter("ringway_backend_connections_total", "Connections opened to the backend.");
-  Family& bytes = out.counter("ringway_backend_bytes_total", "Bytes sent to and received from the backend.");
-  Family& errors = out.counter("ringway_backend_errors_total", "Failed attempts to use the backend.");
-  Family& times = out.histogram("ringway_backend_response_seconds", "Time from a request to its response's head.");
-  Family& remapped = out.counter("ringway_remapped_total", "Traffic served away from this backend, its key's owner.");
-  for (const auto& account : sources.pools) {
-    const route::Pool& pool = *account->view.routing;
-    for (size_t index = 0; index < pool.backends->size(); ++index) {
-      const route::Backend& backend = (*pool.backends)[index];
-      const auto& state = backend.state->counters;
-      const Labels labels{{"pool", pool.config->name}, {"backend", backend.name}};
-      up.add(labels, account->view.up[index]);
-      share.add(labels, account->shares[index]);
-      active.add(labels, sum(state, &Counters::active));
-      add_responses(requests, labels, state);
-      connections.add(labels, sum(state, &Counters::connections));
-      add_bytes(bytes, labels, state);
-      add_errors(errors, labels, state);
-      add_response_times(times, labels, state);
-      for (size_t i = 0; i < route::kRemapLabels.size(); ++i) {
-        remapped.add(with(labels, "reason", route::kRemapLabels[i]), sum(state, &Counters::remapped, i));
-      }
-    }
-  }
-}
+using namespace metrics;
 
 void collect_pools(Families& out, const MetricSources& sources) {
   Family& info = out.gauge("ringway_ring_info", "Fingerprints that are equal on replicas that place keys alike.");
@@ -144,6 +22,8 @@ void collect_pools(Families& out, const MetricSources& sources) {
   Family& moved = out.counter("ringway_ring_moved_keyspace_total", "Shares of all keys that changes moved, summed.");
   Family& keyless = out.counter("ringway_keyless_total", "Traffic placed at random because it had no key.");
   Family& retries = out.counter("ringway_retries_total", "Attempts after the first.");
+  Family& denied = out.counter("ringway_retries_denied_total", "Retries that the budget did not allow.");
+  Family& pins = out.counter("ringway_pins_total", "Pins that were issued, moved to another backend, or invalid.");
   Family& errors = out.counter("ringway_pool_errors_total", "Failures that are no backend's fault.");
   for (const auto& account : sources.pools) {
     const route::Pool& pool = *account->view.routing;
@@ -154,9 +34,24 @@ void collect_pools(Families& out, const MetricSources& sources) {
       moved.add(with(labels, "cause", kChangeCauseLabels[i]), account->totals[i].moved);
     }
     last.add(labels, account->last_moved);
-    keyless.add(labels, sum(*pool.state, &route::PoolCounters::keyless));
-    retries.add(labels, sum(*pool.state, &route::PoolCounters::retries));
-    add_errors(errors, labels, *pool.state);
+    keyless.add(labels, sum(pool.state->counters, &route::PoolCounters::keyless));
+    retries.add(labels, sum(pool.state->counters, &route::PoolCounters::retries));
+    denied.add(labels, sum(pool.state->counters, &route::PoolCounters::retries_denied));
+    for (size_t i = 0; i < route::kPinEventLabels.size(); ++i) {
+      pins.add(with(labels, "event", route::kPinEventLabels[i]),
+               sum(pool.state->counters, &route::PoolCounters::pins, i));
+    }
+    add_errors(errors, labels, pool.state->counters);
+  }
+}
+
+void collect_discovery(Families& out, const MetricSources& sources) {
+  Family& stale = out.gauge("ringway_discovery_stale", "1 while the latest answer failed, was empty or over a limit.");
+  Family& backends = out.gauge("ringway_discovery_backends", "Backends that the pool has from the source.");
+  for (const SourceStatus& status : sources.discovery) {
+    const Labels labels{{"pool", status.pool}, {"source", status.source}};
+    stale.add(labels, status.stale);
+    backends.add(labels, status.backends);
   }
 }
 
@@ -182,7 +77,7 @@ void collect_service(Families& out, const MetricSources& sources) {
       .add({}, sources.reloads.last_succeeded);
   out.gauge("ringway_config_last_reload_success_timestamp_seconds", "When a configuration was last taken into service.")
       .add({}, sources.reloads.last_success_time);
-  Family& lookups = out.counter("ringway_dns_lookups_total", "Lookups of backends' host names.");
+  Family& lookups = out.counter("ringway_dns_lookups_total", "Lookups of host names and services.");
   lookups.add({{"result", "success"}}, sources.lookups.successes);
   lookups.add({{"result", "failure"}}, sources.lookups.failures);
   out.counter("ringway_log_dropped_lines_total", "Log lines dropped because their reader fell behind.")
@@ -209,6 +104,7 @@ class Collector final : public prometheus::Collectable {
     Families families;
     collect_backends(families, sources_);
     collect_pools(families, sources_);
+    collect_discovery(families, sources_);
     collect_listeners(families, sources_);
     collect_service(families, sources_);
     collect_process(families, sources_);

@@ -15,6 +15,7 @@ namespace ringway::control {
 struct MetricSources {
   std::vector<std::shared_ptr<const Account>> pools;
   std::vector<route::Listener> listeners;
+  std::vector<SourceStatus> discovery;
   ReloadStatus reloads;
   LookupCounts lookups;
   unsigned workers = 0;

@@ -55,29 +55,49 @@ void inherit_states(std::vector<route::Listener>& listeners, const std::vector<r
   }
 }
 
+std::vector<route::Listener> make_listeners(const Blueprint& blueprint) {
+  const ByName pools(blueprint.pools, &PoolBlueprint::name);
+  const auto index_of = [&](const std::string& name) {
+    return name.empty() ? route::kNoPool : static_cast<size_t>(pools.find(name) - blueprint.pools.data());
+  };
+  std::vector<route::Listener> listeners;
+  for (const auto& [config, router] : blueprint.listeners) {
+    listeners.push_back({.config = config, .pool = index_of(config->pool), .router = router});
+    for (const config::Route& route : config->routes) listeners.back().route_pools.push_back(index_of(route.pool));
+  }
+  return listeners;
+}
+
 }  // namespace
 
 Model make_model(std::shared_ptr<const Blueprint> blueprint, const Model& current, Surroundings& surroundings) {
   Model next{std::move(blueprint)};
-  const Ports ports(current);
-  const ByName pools(next.blueprint->pools, &PoolBlueprint::name);
-  for (const auto& config : next.blueprint->listeners) {
-    next.sockets.push_back(
-        ports.open(config->listen, surroundings.workers, fmt::format("listeners.{}.listen", config->name)));
-    next.listeners.push_back({config, static_cast<size_t>(pools.find(config->pool) - next.blueprint->pools.data())});
-  }
+  next.listeners = make_listeners(*next.blueprint);
   inherit_states(next.listeners, current.listeners, surroundings.workers);
-  if (const auto& endpoint = next.blueprint->settings.admin.listen)
-    next.admin = ports.open(*endpoint, 1, "admin.listen");
-
-  const ByName earlier(current.pools, &Pool::name);
-  for (const PoolBlueprint& pool : next.blueprint->pools) {
-    const std::shared_ptr<Pool>* old = earlier.find(pool.name());
-    const bool same = old != nullptr && (*old)->blueprint().config == pool.config;
-    next.pools.push_back(same ? *old
-                              : std::make_shared<Pool>(surroundings, pool, old != nullptr ? old->get() : nullptr));
+  const Ports ports(current);
+  for (const ListenerBlueprint& listener : next.blueprint->listeners) {
+    next.sockets.push_back(
+        ports.open(listener.config->listen, surroundings.workers, fmt::format("listeners.{}.listen", listener.name())));
   }
+  if (const auto& endpoint = next.blueprint->settings.admin.listen) {
+    next.admin = ports.open(*endpoint, 1, "admin.listen");
+  }
+  next.sources = Sources(*next.blueprint, surroundings.hosts);
+  make_pools(next, current, surroundings);
   return next;
+}
+
+void make_pools(Model& next, const Model& current, Surroundings& surroundings) {
+  const ByName earlier(current.pools, &Pool::name);
+  next.pools.resize(next.blueprint->pools.size());
+  for (size_t index = 0; index < next.pools.size(); ++index) {
+    const PoolBlueprint& wanted = next.blueprint->pools[index];
+    const auto fits = [&](const std::shared_ptr<Pool>& pool) { return pool && pool->config() == wanted.config; };
+    if (fits(next.pools[index])) continue;
+    const std::shared_ptr<Pool>* found = earlier.find(wanted.name());
+    const std::shared_ptr<Pool> old = found != nullptr ? *found : nullptr;
+    next.pools[index] = fits(old) ? old : std::make_shared<Pool>(surroundings, wanted, old.get());
+  }
 }
 
 }  // namespace ringway::control

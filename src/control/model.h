@@ -6,6 +6,7 @@
 
 #include "control/blueprint.h"
 #include "control/pool.h"
+#include "control/sources.h"
 #include "proxy/worker.h"
 
 namespace ringway::control {
@@ -13,6 +14,7 @@ namespace ringway::control {
 struct Model {
   std::shared_ptr<const Blueprint> blueprint = std::make_shared<Blueprint>();
   std::vector<std::shared_ptr<Pool>> pools;
+  Sources sources;
   std::vector<route::Listener> listeners;
   proxy::Sockets sockets;                          // one for each listener
   std::shared_ptr<const io::ListenSockets> admin;  // null when it is off
@@ -21,5 +23,8 @@ struct Model {
 // Shares what is unchanged with `current`, which it does not disturb. Throws std::runtime_error, naming the setting,
 // when an address cannot be listened on.
 Model make_model(std::shared_ptr<const Blueprint> blueprint, const Model& current, Surroundings& surroundings);
+
+// Gives `next` the pools of its blueprint, keeping those that it or `current` has already.
+void make_pools(Model& next, const Model& current, Surroundings& surroundings);
 
 }  // namespace ringway::control

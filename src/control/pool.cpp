@@ -5,11 +5,16 @@
 
 #include <algorithm>
 
+#include "base/log.h"
+#include "control/alarm.h"
 #include "control/by_name.h"
 #include "control/differences.h"
+#include "route/compile.h"
 
 namespace ringway::control {
 namespace {
+
+constexpr base::Duration kDrainPoll = std::chrono::milliseconds(200);
 
 std::string describe_target(const route::Backend& backend) {
   std::vector<std::string> endpoints;
@@ -19,19 +24,26 @@ std::string describe_target(const route::Backend& backend) {
 
 }  // namespace
 
-Pool::Pool(Surroundings& surroundings, PoolBlueprint blueprint, const Pool* previous)
-    : blueprint_(std::move(blueprint)),
-      state_(previous != nullptr ? previous->state_ : std::make_shared<route::PoolState>(surroundings.workers)) {
-  const ByName earlier(previous != nullptr ? previous->backends_ : backends_,
-                       [](const auto& backend) -> const std::string& { return backend->routing().name; });
-  for (const config::Backend& config : blueprint_.config->backends) {
+Pool::Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Pool* previous)
+    : loop_(surroundings.loop),
+      config_(blueprint.config),
+      layout_(blueprint.layout),
+      state_(previous != nullptr ? previous->state_ : std::make_shared<route::PoolState>(surroundings.workers)),
+      census_(*config_),
+      ramp_step_(loop_, [this] { on_ramp_step(); }),
+      drain_deadline_(loop_, [this] { on_drain_deadline(); }),
+      drain_poll_(loop_, [this] { log_completed_drains(); }) {
+  const auto& known = previous != nullptr ? previous->backends_ : backends_;
+  const ByName earlier(known, [](const auto& backend) -> const std::string& { return backend->routing().name; });
+  for (const config::Backend& config : config_->backends) {
     const std::shared_ptr<Backend>* old = earlier.find(config.name);
+    origins_.push_back(old != nullptr ? static_cast<ring::Index>(old - known.data()) : ring::kNobody);
     if (old != nullptr && (*old)->address() == config.address) {
       backends_.push_back(*old);
       continue;
     }
     auto state = old != nullptr ? (*old)->routing().state : std::make_shared<route::BackendState>(surroundings.workers);
-    backends_.push_back(std::make_shared<Backend>(surroundings, blueprint_.config, config, std::move(state)));
+    backends_.push_back(std::make_shared<Backend>(surroundings, config_, config, std::move(state)));
     newcomers_.push_back(backends_.back().get());
   }
 }
@@ -39,42 +51,61 @@ Pool::Pool(Surroundings& surroundings, PoolBlueprint blueprint, const Pool* prev
 Change Pool::take_over(const Pool* previous, std::function<void()> on_change) {
   for (const auto& backend : backends_) {
     backend->observe({});
-    backend->configure(blueprint_.config);
+    backend->configure(config_);
   }
   admit_newcomers();
-  up_count_ = std::ranges::count_if(backends_, &Backend::up);
-  pardon_if_empty();
-  for (size_t index = 0; index < backends_.size(); ++index) {
-    up_.push_back(backends_[index]->up());
-    targets_.push_back(backends_[index]->routing().target);
-    backends_[index]->observe([this, index](ChangeCause cause) { on_backend_change(index, cause); });
-  }
-  up_count_ = std::ranges::count(up_, true);
   on_change_ = std::move(on_change);
+  follow_backends();
+  ramps_ = Ramps(config_->slow_start, previous != nullptr ? previous->ramps_ : Ramps(), origins_);
+  drains_ = Drains(*config_, previous != nullptr ? previous->drains_ : Drains(), origins_, loop_.now());
+  if (!drains_.all_completed()) drain_poll_.start(kDrainPoll);
   if (previous != nullptr) view_ = previous->view_;
-  compile();
+  Notes notes = describe_start(previous);
+  compile(notes);
   return {.pool = name(),
           .after = view_,
-          .notes = describe_start(previous),
-          .alarming = up_count_ == 0 || !std::ranges::all_of(newcomers_, &Backend::up)};
+          .notes = std::move(notes),
+          .alarming = census_.usable_count() == 0 || !std::ranges::all_of(newcomers_, &Backend::up)};
+}
+
+void Pool::follow_backends() {
+  const auto count = [this] {
+    for (size_t index = 0; index < backends_.size(); ++index) {
+      census_.report(index, backends_[index]->up(), backends_[index]->is_ejected());
+    }
+  };
+  count();
+  pardon_if_empty();
+  count();
+  for (size_t index = 0; index < backends_.size(); ++index) {
+    Backend& backend = *backends_[index];
+    if (origins_[index] == ring::kNobody) presume_pinned(*backend.routing().state, loop_.now());
+    targets_.push_back(backend.routing().target);
+    backend.observe([this, index](ChangeCause cause) { on_backend_change(index, cause); });
+  }
 }
 
 // Backends whose first check is still out stay down, unless that would leave the others with twice their share or more.
 void Pool::admit_newcomers() {
   for (Backend* backend : newcomers_) backend->end_streaks();
-  if (std::ranges::count(backends_, Health::Status::unchecked, &Backend::status) <
-      std::ranges::count_if(backends_, &Backend::up)) {
-    return;
+  size_t unchecked = 0;
+  size_t up = 0;
+  for (size_t index = 0; index < backends_.size(); ++index) {
+    if (!census_.is_active(index)) continue;
+    if (backends_[index]->status() == Health::Status::unchecked) ++unchecked;
+    if (backends_[index]->up()) ++up;
   }
+  if (unchecked < up) return;
   for (Backend* backend : newcomers_) backend->presume_up();
 }
 
 Notes Pool::describe_start(const Pool* previous) const {
   Notes notes;
   if (previous == nullptr) {
-    notes.add(fmt::format("started with {} of {} backends up", up_count_, backends_.size()));
+    notes.add(
+        fmt::format("started with {} of {} backends up", std::ranges::count(census_.up(), true), backends_.size()));
   } else {
-    notes = pool_differences(*previous->blueprint_.config, *blueprint_.config);
+    notes = pool_differences(*previous->config_, *config_);
   }
   for (const Backend* backend : newcomers_) {
     if (!backend->up()) notes.add(backend->describe());
@@ -88,7 +119,7 @@ std::vector<Change> Pool::take_changes() {
 }
 
 void Pool::suspect(size_t index, base::Cause cause) {
-  if (up_count_ > 1) backends_[index]->eject(cause);
+  if (census_.may_eject(index)) backends_[index]->eject(cause);
   backends_[index]->end_streaks();
 }
 
@@ -98,13 +129,12 @@ void Pool::on_backend_change(size_t index, ChangeCause cause) {
     open_change(cause).notes.add(describe_target(backend.routing()));
     targets_[index] = backend.routing().target;
   }
-  if (backend.up() != up_[index]) {
+  if (backend.up() != census_.up()[index]) {
     Change& change = open_change(cause);
     change.notes.add(backend.describe());
     change.alarming |= !backend.up();
-    up_[index] = backend.up();
-    up_count_ = backend.up() ? up_count_ + 1 : up_count_ - 1;
   }
+  census_.report(index, backend.up(), backend.is_ejected());
   pardon_if_empty();
 }
 
@@ -119,36 +149,69 @@ Change& Pool::open_change(ChangeCause cause) {
 
 void Pool::close_change() {
   if (changes_.empty()) return;
-  changes_.back().flips = up_ != view_.up ? 1 : 0;
-  compile();
-  changes_.back().after = view_;
+  Change& change = changes_.back();
+  const route::Pool& before = *view_.routing;
+  const bool stepped = change.cause == ChangeCause::ramp && before.live != before.settled;
+  change.flips = stepped || !std::ranges::equal(before.conditions, census_.up(), {}, &route::Condition::up) ? 1 : 0;
+  compile(change.notes);
+  change.after = view_;
 }
 
-// A backend that traffic found wanting is better than none.
+// A backend that traffic found wanting, or that flaps, is better than none.
 void Pool::pardon_if_empty() {
-  if (up_count_ > 0) return;
-  for (const auto& backend : backends_) {
-    if (backend->status() == Health::Status::ejected) backend->pardon();
+  if (census_.usable_count() > 0) return;
+  for (size_t index = 0; index < backends_.size(); ++index) {
+    const Health::Status status = backends_[index]->status();
+    const bool pardonable = status == Health::Status::ejected || status == Health::Status::held;
+    if (pardonable && census_.is_active(index)) backends_[index]->pardon();
   }
 }
 
-void Pool::compile() {
-  route::Pool next = view_.routing ? *view_.routing : route::Pool{};
-  if (next.config != blueprint_.config || !std::ranges::equal(*next.backends, targets_, {}, &route::Backend::target)) {
-    auto list = std::make_shared<std::vector<route::Backend>>();
-    for (size_t index = 0; index < backends_.size(); ++index) {
-      list->push_back(backends_[index]->routing());
-      list->back().target = targets_[index];
-    }
-    next.backends = std::move(list);
+void Pool::on_ramp_step() {
+  Change& change = open_change(ChangeCause::ramp);
+  note_each(change.notes, ramps_.step(loop_.now()), "has ended its slow start");
+}
+
+// The deadline is the last effect of the reload that set the state. It moves no key.
+void Pool::on_drain_deadline() {
+  Change& change = open_change(ChangeCause::reload);
+  note_each(change.notes, drains_.expire(loop_.now()), "has reached its drain deadline");
+}
+
+void Pool::log_completed_drains() {
+  Notes notes;
+  note_each(notes, drains_.take_completed(*view_.routing, loop_.now()), "is drained");
+  if (!notes.empty()) base::log(base::LogLevel::info, "{}", PoolReport{name(), notes.list()}.to_string());
+  if (!drains_.all_completed()) drain_poll_.start(kDrainPoll);
+}
+
+void Pool::note_each(Notes& notes, const std::vector<ring::Index>& indexes, std::string_view what) const {
+  for (const ring::Index index : indexes) notes.add(fmt::format("{} {}", config_->backends[index].name, what));
+}
+
+void Pool::compile(Notes& notes) {
+  note_each(notes, ramps_.follow(census_.usable(), loop_.now()), "begins its slow start");
+  route::Pool next{.config = config_, .backends = routing_backends(), .whole = layout_->placement, .state = state_};
+  for (ring::Index index = 0; index < backends_.size(); ++index) {
+    next.conditions.push_back({.up = census_.up()[index], .drain_over = drains_.is_over(index), .ramp = ramps_[index]});
   }
-  next.config = blueprint_.config;
-  next.configured = blueprint_.layout->placement;
-  next.state = state_;
-  if (view_.layout != blueprint_.layout || view_.up != up_) {
-    next.live = up_count_ == up_.size() ? next.configured : next.configured->restricted_to(up_);
+  view_ = {route::compile(std::move(next), ramps_.time(), view_.routing.get()), layout_};
+  set_alarm(ramp_step_, ramps_.next_step());
+  set_alarm(drain_deadline_, drains_.next_deadline());
+}
+
+std::shared_ptr<const std::vector<route::Backend>> Pool::routing_backends() const {
+  const route::Pool* last = view_.routing.get();
+  if (last != nullptr && last->config == config_ &&
+      std::ranges::equal(*last->backends, targets_, {}, &route::Backend::target)) {
+    return last->backends;
   }
-  view_ = {std::make_shared<const route::Pool>(std::move(next)), blueprint_.layout, up_};
+  auto list = std::make_shared<std::vector<route::Backend>>();
+  for (size_t index = 0; index < backends_.size(); ++index) {
+    list->push_back(backends_[index]->routing());
+    list->back().target = targets_[index];
+  }
+  return list;
 }
 
 }  // namespace ringway::control

@@ -7,6 +7,9 @@
 
 #include "control/backend.h"
 #include "control/blueprint.h"
+#include "control/census.h"
+#include "control/drains.h"
+#include "control/ramps.h"
 
 namespace ringway::control {
 
@@ -14,7 +17,7 @@ class Pool {
  public:
   // Shares with `previous`, which may be null, the backends whose name and address are unchanged. Until `take_over`
   // those are left alone, so `previous` goes on serving.
-  Pool(Surroundings& surroundings, PoolBlueprint blueprint, const Pool* previous);
+  Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Pool* previous);
   Pool(const Pool&) = delete;
 
   // Puts the pool in service. From then on `on_change` is called whenever `take_changes` gains something to give.
@@ -24,8 +27,8 @@ class Pool {
   // Traffic to this backend keeps failing.
   void suspect(size_t index, base::Cause cause);
 
-  const std::string& name() const { return blueprint_.name(); }
-  const PoolBlueprint& blueprint() const { return blueprint_; }
+  const std::string& name() const { return config_->name; }
+  const std::shared_ptr<const config::Pool>& config() const { return config_; }
   const std::vector<std::shared_ptr<Backend>>& backends() const { return backends_; }
   // The backends that are not shared with the previous version.
   const std::vector<Backend*>& newcomers() const { return newcomers_; }
@@ -34,22 +37,36 @@ class Pool {
 
  private:
   void admit_newcomers();
+  void follow_backends();
   void on_backend_change(size_t index, ChangeCause cause);
   Change& open_change(ChangeCause cause);
   void close_change();
   void pardon_if_empty();
-  void compile();
+  void on_ramp_step();
+  void on_drain_deadline();
+  void log_completed_drains();
+  void compile(Notes& notes);
+  std::shared_ptr<const std::vector<route::Backend>> routing_backends() const;
   Notes describe_start(const Pool* previous) const;
+  void note_each(Notes& notes, const std::vector<ring::Index>& indexes, std::string_view what) const;
 
-  PoolBlueprint blueprint_;
+  io::Loop& loop_;
+  std::shared_ptr<const config::Pool> config_;
+  std::shared_ptr<const Layout> layout_;
   std::shared_ptr<route::PoolState> state_;
   std::vector<std::shared_ptr<Backend>> backends_;
   std::vector<Backend*> newcomers_;
+  std::vector<ring::Index> origins_;  // each backend's index in the previous version, by name, or kNobody
 
   // What the backends last reported. Kept apart from them so that each change is compiled under its own cause.
-  std::vector<bool> up_;
-  size_t up_count_ = 0;
+  Census census_;
   std::vector<std::shared_ptr<const io::Target>> targets_;
+
+  Ramps ramps_;
+  Drains drains_;
+  io::FunctionTimer ramp_step_;
+  io::FunctionTimer drain_deadline_;
+  io::FunctionTimer drain_poll_;
 
   PoolView view_;
   std::vector<Change> changes_;  // the last is open: it has no `after` yet

@@ -44,13 +44,20 @@ Reloader::Reloader(io::Loop& loop, std::string file, Controller& controller, Rel
       file_(std::move(file)),
       controller_(controller),
       events_(events),
-      admission_(loop, [this] { commit(); }),
-      background_(loop, "ringway-reload") {}
+      answers_(loop, [this] { on_answers(); }),
+      background_(loop, "ringway-reload"),
+      staging_(controller.surroundings(), controller.model(), background_,
+               [this](Model next) { commit(std::move(next)); }) {
+  controller_.surroundings().hosts.observe([this] {
+    if (!answers_.running()) answers_.start({});
+  });
+}
+
+Reloader::~Reloader() { controller_.surroundings().hosts.observe({}); }
 
 const Model& Reloader::start(const Reading& reading) {
   last_read_ = reading.stamp;
-  stage(reading.blueprint);
-  return *staged_;
+  return stage(reading.blueprint);
 }
 
 void Reloader::request(Done done) {
@@ -62,8 +69,7 @@ void Reloader::request(Done done) {
 void Reloader::stop() {
   stopped_ = true;
   watch_.reset();
-  admission_.cancel();
-  staged_.reset();
+  staging_.stop();
   answer(std::exchange(queued_, {}), refusal_to_stop());
   if (phase_ != Phase::committing) answer(std::exchange(current_, {}), refusal_to_stop());
 }
@@ -73,10 +79,24 @@ void Reloader::on_settled(const FileStamp& stamp) {
   begin_next();
 }
 
+void Reloader::on_answers() {
+  staging_.on_answer();
+  begin_next();
+}
+
 void Reloader::begin_next() {
   if (phase_ != Phase::idle || stopped_) return;
   if (settled_ == last_read_ || !watch_) settled_.reset();
-  if (queued_.empty() && !settled_) return;
+  // When both wait, answers and reloads take turns.
+  const Model& model = controller_.model();
+  const bool wanted = !queued_.empty() || settled_;
+  if (model.sources.have_news_for(*model.blueprint) && (!wanted || cause_ == ChangeCause::reload)) {
+    phase_ = Phase::staging;
+    cause_ = ChangeCause::dns;
+    return staging_.begin_rediscovery();
+  }
+  if (!wanted) return;
+  cause_ = ChangeCause::reload;
   phase_ = Phase::reading;
   current_ = std::exchange(queued_, {});
   events_.on_reload_begun();
@@ -103,7 +123,7 @@ void Reloader::on_read(const Reading& reading, const std::optional<FileStamp>& s
   }
 }
 
-void Reloader::stage(std::shared_ptr<const Blueprint> blueprint) {
+const Model& Reloader::stage(std::shared_ptr<const Blueprint> blueprint) {
   Model next = make_model(std::move(blueprint), controller_.model(), controller_.surroundings());
   const config::Config& settings = next.blueprint->settings;
   std::unique_ptr<FileWatch> watch;
@@ -113,19 +133,26 @@ void Reloader::stage(std::shared_ptr<const Blueprint> blueprint) {
   // The last step that can fail, because it takes effect at once: new names are looked up with the new servers.
   controller_.surroundings().hosts.configure(settings.dns);
   if (watch || !settings.watch) watch_ = std::move(watch);
-  phase_ = Phase::admitting;
-  admission_.begin(staged_.emplace(std::move(next)));
+  phase_ = Phase::staging;
+  return staging_.begin(std::move(next));
 }
 
-void Reloader::commit() {
+void Reloader::commit(Model next) {
   phase_ = Phase::committing;
-  Model next = *std::exchange(staged_, {});
+  if (cause_ == ChangeCause::dns) return commit_rediscovery(std::move(next));
   events_.on_commit(next);
   std::vector<std::string> changes;
   if (!starting_) changes = other_differences(*controller_.model().blueprint, *next.blueprint);
   for (const std::string& line : changes) base::log(info, "{}", line);
-  controller_.commit(std::move(next), [this, changes = std::move(changes)](std::vector<PoolReport> pools) {
+  controller_.commit(std::move(next), cause_, [this, changes = std::move(changes)](std::vector<PoolReport> pools) {
     finish({.changes = changes, .pools = std::move(pools)});
+  });
+}
+
+void Reloader::commit_rediscovery(Model next) {
+  controller_.commit(std::move(next), cause_, [this](const std::vector<PoolReport>&) {
+    phase_ = Phase::idle;
+    begin_next();
   });
 }
 

@@ -1,16 +1,17 @@
 // Taking the file into service, all or nothing: read and build in the background, open what is new, wait for the new
 // backends, commit. Nothing can fail once the wait has begun. Start-up is the same, from an empty model.
+// Changed DNS answers take turns with reloads on the last part of that road.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <optional>
 
-#include "control/admission.h"
 #include "control/background.h"
 #include "control/controller.h"
 #include "control/file_watch.h"
 #include "control/outcome.h"
+#include "control/staging.h"
 
 namespace ringway::control {
 
@@ -47,6 +48,8 @@ class Reloader {
   using Done = std::function<void(const Outcome&)>;
 
   Reloader(io::Loop& loop, std::string file, Controller& controller, ReloadEvents& events);
+  Reloader(const Reloader&) = delete;
+  ~Reloader();
 
   // Returns the model that is about to be committed. Throws std::runtime_error.
   const Model& start(const Reading& reading);
@@ -57,13 +60,15 @@ class Reloader {
   const ReloadStatus& status() const { return status_; }
 
  private:
-  enum class Phase { idle, reading, admitting, committing };
+  enum class Phase { idle, reading, staging, committing };
 
   void on_settled(const FileStamp& stamp);
   void begin_next();
   void on_read(const Reading& reading, const std::optional<FileStamp>& settled);
-  void stage(std::shared_ptr<const Blueprint> blueprint);
-  void commit();
+  const Model& stage(std::shared_ptr<const Blueprint> blueprint);
+  void on_answers();
+  void commit(Model next);
+  void commit_rediscovery(Model next);
   void finish(const Outcome& outcome);
   void account_for(const Outcome& outcome);
 
@@ -73,6 +78,7 @@ class Reloader {
   ReloadEvents& events_;
 
   Phase phase_ = Phase::idle;
+  ChangeCause cause_ = ChangeCause::reload;  // of what is under way
   bool starting_ = true;
   bool stopped_ = false;
   std::vector<Done> current_;
@@ -81,10 +87,10 @@ class Reloader {
   std::optional<FileStamp> last_read_;
   ReloadStatus status_;
 
-  std::optional<Model> staged_;
-  Admission admission_;
   std::unique_ptr<FileWatch> watch_;
+  io::FunctionTimer answers_;  // joins the answers of one turn
   Background background_;
+  Staging staging_;
 };
 
 }  // namespace ringway::control

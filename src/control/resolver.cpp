@@ -2,6 +2,7 @@
 #include "control/resolver.h"
 
 #include <ares.h>
+#include <arpa/nameser.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
 
@@ -21,16 +22,35 @@ base::Ip to_ip(const Address& address) {
   return base::Ip::from_bytes({reinterpret_cast<const char*>(&address), sizeof address});
 }
 
-Answer to_answer(int status, const ares_addrinfo* result) {
-  std::vector<base::Ip> all;
+Answer to_answer(int status, Records records) {
+  records.normalise();
+  if (!records.empty()) return {std::move(records)};
+  if (status == ARES_SUCCESS) status = ARES_ENODATA;
+  return {.error = ares_strerror(status), .absent = status == ARES_ENODATA || status == ARES_ENOTFOUND};
+}
+
+Answer read_addresses(int status, const ares_addrinfo* result) {
+  Records records;
   for (const auto* node = result != nullptr ? result->nodes : nullptr; node != nullptr; node = node->ai_next) {
-    all.push_back(node->ai_family == AF_INET ? to_ip(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr)
-                                             : to_ip(reinterpret_cast<const sockaddr_in6*>(node->ai_addr)->sin6_addr));
+    records.addresses.push_back(node->ai_family == AF_INET
+                                    ? to_ip(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr)
+                                    : to_ip(reinterpret_cast<const sockaddr_in6*>(node->ai_addr)->sin6_addr));
   }
-  if (all.empty()) return {.error = ares_strerror(status == ARES_SUCCESS ? ARES_ENODATA : status)};
-  std::ranges::sort(all, {}, [](const base::Ip& ip) { return std::pair(!ip.is_v4(), ip); });
-  all.erase(std::unique(all.begin(), all.end()), all.end());
-  return {std::move(all)};
+  return to_answer(status, std::move(records));
+}
+
+Answer read_services(int status, const unsigned char* message, int length) {
+  ares_srv_reply* first = nullptr;
+  if (status == ARES_SUCCESS) status = ares_parse_srv_reply(message, length, &first);
+  const std::unique_ptr<void, void (*)(void*)> owner(first, ares_free_data);
+  // c-ares has asked again over TCP, so this is a part of an answer that no message can hold.
+  constexpr unsigned kTruncated = 0x02;
+  if (status == ARES_SUCCESS && (message[2] & kTruncated) != 0) return {.error = "The answer is over 64 KiB"};
+  Records records;
+  for (const ares_srv_reply* reply = first; reply != nullptr; reply = reply->next) {
+    records.services.push_back({reply->priority, reply->host, reply->port, reply->weight});
+  }
+  return to_answer(status, std::move(records));
 }
 
 void set_servers(ares_channel channel, const std::vector<base::Endpoint>& servers) {
@@ -48,14 +68,20 @@ void set_servers(ares_channel channel, const std::vector<base::Endpoint>& server
 }  // namespace
 
 struct Resolver::Lookup {
-  static void finish(void* self, int status, int /*timeouts*/, ares_addrinfo* result) {
+  static void on_addresses(void* self, int status, int /*timeouts*/, ares_addrinfo* result) {
+    finish(self, status, read_addresses(status, result));
+    if (result != nullptr) ares_freeaddrinfo(result);
+  }
+
+  static void on_services(void* self, int status, int /*timeouts*/, unsigned char* message, int length) {
+    finish(self, status, read_services(status, message, length));
+  }
+
+  static void finish(void* self, int status, Answer answer) {
     const std::unique_ptr<Lookup> lookup(static_cast<Lookup*>(self));
     --lookup->resolver.under_way_;
-    if (status != ARES_EDESTRUCTION) {
-      lookup->resolver.loop_.post(
-          [done = std::move(lookup->done), answer = to_answer(status, result)] { done(answer); });
-    }
-    if (result != nullptr) ares_freeaddrinfo(result);
+    if (status == ARES_EDESTRUCTION) return;
+    lookup->resolver.loop_.post([done = std::move(lookup->done), answer = std::move(answer)] { done(answer); });
   }
 
   Resolver& resolver;
@@ -81,12 +107,18 @@ Resolver::Resolver(io::Loop& loop, const config::Dns& settings)
 
 Resolver::~Resolver() = default;
 
-void Resolver::look_up(const std::string& name, Done done) {
+void Resolver::look_up(const std::string& name, Query query, Done done) {
   // Sockets close within their own events, so they are forgotten here instead.
   std::erase_if(sockets_, [](const auto& entry) { return !entry.second.open; });
-  const ares_addrinfo_hints hints{.ai_flags = ARES_AI_NOSORT, .ai_family = AF_UNSPEC};
   ++under_way_;
-  ares_getaddrinfo(channel_.get(), name.c_str(), nullptr, &hints, Lookup::finish, new Lookup{*this, std::move(done)});
+  auto* lookup = new Lookup{*this, std::move(done)};
+  if (query == Query::services) {
+    ares_search(channel_.get(), name.c_str(), ns_c_in, ns_t_srv, Lookup::on_services, lookup);
+  } else {
+    const int family = query == Query::ipv4 ? AF_INET : query == Query::ipv6 ? AF_INET6 : AF_UNSPEC;
+    const ares_addrinfo_hints hints{.ai_flags = ARES_AI_NOSORT, .ai_family = family};
+    ares_getaddrinfo(channel_.get(), name.c_str(), nullptr, &hints, Lookup::on_addresses, lookup);
+  }
   set_timer();
 }
 

@@ -1,4 +1,4 @@
-// Looking up host names with c-ares, on an event loop.
+// Looking up host names and services with c-ares, on an event loop.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "config/config.h"
+#include "control/records.h"
 #include "io/event.h"
 #include "io/loop.h"
 #include "io/timer.h"
@@ -15,9 +16,12 @@ struct ares_channeldata;
 
 namespace ringway::control {
 
+enum class Query { addresses, ipv4, ipv6, services };
+
 struct Answer {
-  std::vector<base::Ip> addresses;  // distinct and sorted, IPv4 first; empty when the lookup failed
-  std::string error;
+  Records records;      // in normal form; empty when the lookup failed
+  std::string error;    // why it did
+  bool absent = false;  // a server said that there are no such records
 };
 
 class Resolver {
@@ -31,7 +35,7 @@ class Resolver {
   ~Resolver();
 
   // `done` is called in a later turn.
-  void look_up(const std::string& name, Done done);
+  void look_up(const std::string& name, Query query, Done done);
   bool idle() const { return under_way_ == 0; }
 
  private:

@@ -72,6 +72,7 @@ class Service final : private ReloadEvents {
 
   MetricSources gather_metrics() {
     MetricSources sources{.listeners = controller_.model().listeners,
+                          .discovery = controller_.model().sources.status(*controller_.model().blueprint),
                           .reloads = reloader_.status(),
                           .lookups = controller_.surroundings().hosts.counts(),
                           .workers = controller_.surroundings().workers,

@@ -10,11 +10,11 @@
 
 namespace ringway::route {
 
-// Covers key sources, scheme, names and weights, in any order.
+// Covers key sources, scheme, names and weights, in any order. Of discovery it covers what is asked, not the answers.
 std::string fingerprint(const config::Pool& pool, std::span<const ring::Node> nodes);
 
-// Adds which backends are up, and what their host names resolved to. All three lists are in the same order.
-std::string live_fingerprint(const std::string& configured, const Pool& pool, std::span<const ring::Node> nodes,
-                             const std::vector<bool>& up);
+// Adds the backends that were discovered, every backend's health and state, and what host names resolved to. `nodes`
+// are in the order of the pool's backends.
+std::string live_fingerprint(const std::string& configured, const Pool& pool, std::span<const ring::Node> nodes);
 
 }  // namespace ringway::route
