@@ -20,10 +20,19 @@ struct DateParts {
   std::optional<int> seconds, day, month, year;
 
   void read(std::string_view token) {
-    if (!seconds && (seconds = read_time(token))) return;
-    if (std::string_view rest = token; !day && (day = take_number(rest, 1, 2))) return;
-    if (!month && (month = read_month(token))) return;
-    if (!year) year = take_number(token, 2, 4);
+    // A token is the first of these that it can be and that is still missing.
+    const auto fill = [](std::optional<int>& part, std::optional<int> value) {
+      if (part || !value) return false;
+      part = value;
+      return true;
+    };
+    const auto number = [token](size_t least, size_t most) {
+      std::string_view rest = token;
+      return take_number(rest, least, most);
+    };
+    if (!fill(seconds, read_time(token)) && !fill(day, number(1, 2)) && !fill(month, read_month(token))) {
+      fill(year, number(2, 4));
+    }
   }
 
   static std::optional<int> read_time(std::string_view token) {

@@ -55,7 +55,7 @@ void normal_path(std::string_view path, Reading reading, std::string& out) {
     const std::string_view name = (reading & segment_parameters) != 0 ? segment.substr(0, segment.find(';')) : segment;
     if (name == "..") {
       if (out.size() > 1) out.resize(out.rfind('/', out.size() - 2) + 1);
-    } else if (name != "." && !((reading & merged_slashes) != 0 && segment.empty())) {
+    } else if (name != "." && ((reading & merged_slashes) == 0 || !segment.empty())) {
       out.append(segment).append(rest.empty() ? "" : "/");
     }
   }

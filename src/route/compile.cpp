@@ -10,6 +10,7 @@ namespace {
 
 std::vector<bool> first_tier(const config::Pool& config) {
   std::vector<bool> first;
+  first.reserve(config.backends.size());
   for (const config::Backend& backend : config.backends) first.push_back(backend.tier == 0);
   return first;
 }

@@ -9,7 +9,7 @@
 namespace ringway::route {
 
 void Router::Prefixes::index() {
-  std::ranges::stable_sort(entries_, {}, &Entry::prefix);
+  std::ranges::sort(entries_, {}, &Entry::prefix);
   for (uint32_t i = 1; i < entries_.size(); ++i) {
     Entry& entry = entries_[i];
     entry.parent = i - 1;

@@ -108,7 +108,7 @@ size_t Http1Client::read_head(std::string_view bytes) {
   body_ = parsed.body;
   if (!response.is_interim()) {
     input_ = body_.done() ? Input::complete : Input::body;
-    persistent_ = parsed.persistent && !switching && !(body_.done() && parsed.size < bytes.size());
+    persistent_ = parsed.persistent && !switching && (!body_.done() || parsed.size == bytes.size());
   }
   if (switching) socket_.keep_input(bytes.substr(parsed.size));
   socket_.expire_when_idle(input_ == Input::body ? body_timeout_ : head_timeout_);
