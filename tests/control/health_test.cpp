@@ -15,8 +15,8 @@ constexpr base::Time kStart{1h};
 config::Pool unchecked_pool() { return {.health = {.type = config::Health::Type::none}}; }
 
 // '+' is a check that passes and '-' one that fails.
-Health::Status feed(Health& health, std::string_view results) {
-  for (const char result : results) health.on_check(result == '+');
+Health::Status feed(Health& health, std::string_view results, base::Time now = kStart) {
+  for (const char result : results) health.on_check(result == '+', now);
   return health.status();
 }
 
@@ -100,6 +100,58 @@ TEST(Health, TurningChecksOffStrandsNoBackend) {
   out.eject(Cause::connect_error, kStart);
   out.configure(unchecked_pool());
   EXPECT_EQ(out.deadline(), kStart + 10s);
+}
+
+// Fails the checks of a backend that is up, passes them at once, and waits until it is up again.
+base::Duration flap(Health& health, base::Time& now) {
+  const base::Time fell = now;
+  feed(health, "--++", now);
+  if (health.status() == held) {
+    now = health.deadline().value_or(now);
+    health.on_time(now - 1ms);
+    EXPECT_EQ(health.status(), held);
+    health.on_time(now);
+  }
+  EXPECT_EQ(health.status(), up);
+  return std::chrono::floor<base::Duration>(now - fell);
+}
+
+TEST(Flapping, HoldDoublesUpToItsCapAndAQuietWindowResetsIt) {
+  Health health = after("+");
+  base::Time now = kStart;
+  for (const auto hold : {0s, 8s, 16s, 32s, 64s}) EXPECT_EQ(flap(health, now), hold);
+  for (int more = 0; more < 100; ++more) EXPECT_EQ(flap(health, now), 2min);
+  now += 1min;
+  EXPECT_EQ(flap(health, now), 0s);
+  now += 59s;
+  EXPECT_EQ(flap(health, now), 8s);
+}
+
+TEST(Flapping, ZeroTurnsItOff) {
+  Health health = after("+", {.flapping = {.max_backoff = 0s}});
+  base::Time now = kStart;
+  for (int flaps = 0; flaps < 3; ++flaps) EXPECT_EQ(flap(health, now), 0s);
+}
+
+TEST(Flapping, WithoutChecksTheEjectionIsWhatDoubles) {
+  Health health = after("", unchecked_pool());
+  health.eject(Cause::connect_error, kStart);
+  health.on_time(kStart + 10s);
+  health.eject(Cause::connect_error, kStart + 11s);
+  health.on_time(kStart + 21s);
+  EXPECT_EQ(health.status(), held);
+  EXPECT_TRUE(health.is_ejected());
+  EXPECT_EQ(health.deadline(), kStart + 31s);
+  health.pardon(kStart + 22s);
+  EXPECT_EQ(health.status(), up);
+}
+
+TEST(Flapping, NeitherTheEndOfAHoldNorAPardonOverrulesChecks) {
+  Health health = after("+--++--");
+  health.on_time(kStart + 8s);
+  health.pardon(kStart + 8s);
+  EXPECT_EQ(health.status(), failing);
+  EXPECT_EQ(feed(health, "++", kStart + 9s), up);
 }
 
 }  // namespace

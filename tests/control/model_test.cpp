@@ -14,12 +14,17 @@ using base::Cause;
 using Flags = std::vector<bool>;
 using Lines = std::vector<std::string>;
 
+Flags up_in(const PoolView& view) {
+  Flags up;
+  for (const route::Condition& condition : view.routing->conditions) up.push_back(condition.up);
+  return up;
+}
+
 class ModelTest : public testing::Test {
  protected:
   Change load(const config::Pool& config) {
-    Blueprint previous;
-    if (pool_) previous.pools = {pool_->blueprint()};
-    auto next = std::make_unique<Pool>(surroundings_, blueprint_of(config, previous), pool_.get());
+    blueprint_ = make_blueprint({.pools = {config}}, *blueprint_);
+    auto next = std::make_unique<Pool>(surroundings_, blueprint_->pools.front(), pool_.get());
     Change change = next->take_over(pool_.get(), [this] { ++alerts_; });
     pool_ = std::move(next);
     return change;
@@ -42,6 +47,7 @@ class ModelTest : public testing::Test {
   Scratch scratch_;
   io::Loop loop_;
   Surroundings surroundings_{loop_, 1, 4};
+  std::shared_ptr<const Blueprint> blueprint_ = std::make_shared<Blueprint>();
   std::unique_ptr<Pool> pool_;
   int alerts_ = 0;
 };
@@ -53,7 +59,7 @@ TEST_F(ModelTest, EjectionsOfOneTurnAreOneChangeAndSpareTheLastBackend) {
   const std::vector<Change> changes = pool_->take_changes();
   ASSERT_EQ(changes.size(), 1);
   EXPECT_EQ(alerts_, 1);
-  EXPECT_EQ(changes[0].after->up, (Flags{false, false, true}));
+  EXPECT_EQ(up_in(*changes[0].after), (Flags{false, false, true}));
   EXPECT_EQ(changes[0].after->routing->configured, before.routing->configured);
   EXPECT_EQ(changes[0].after->routing->backends, before.routing->backends);
 }
@@ -61,14 +67,102 @@ TEST_F(ModelTest, EjectionsOfOneTurnAreOneChangeAndSpareTheLastBackend) {
 TEST_F(ModelTest, EjectedBackendReturnsRatherThanLeaveThePoolEmpty) {
   load(pool_of("ab"));
   eject(0);
-  EXPECT_EQ(load(pool_of("a")).after->up, Flags{true});
+  EXPECT_EQ(up_in(*load(pool_of("a")).after), Flags{true});
+}
+
+TEST_F(ModelTest, EjectionStopsAtItsShareOfTheActiveBackends) {
+  config::Pool config = pool_of("abcdefg");
+  config.backends[5].state = config.backends[6].state = config::State::drain;
+  load(config);
+  for (size_t index = 0; index < 5; ++index) pool_->suspect(index, Cause::connect_error);
+  EXPECT_EQ(up_in(*pool_->take_changes().at(0).after), (Flags{false, false, false, true, true, true, true}));
+  pool_->backends()[0]->pardon();
+  EXPECT_EQ(up_in(*eject(3).after), (Flags{true, false, false, false, true, true, true}));
+}
+
+TEST_F(ModelTest, DrainingBackendIsNoReasonToLoseTheLastActiveOne) {
+  config::Pool config = pool_of("ab");
+  load(config);
+  eject(0);
+  config.backends[1].state = config::State::drain;
+  EXPECT_EQ(up_in(*load(config).after), (Flags{true, true}));
+  pool_->suspect(0, Cause::connect_error);
+  EXPECT_TRUE(pool_->take_changes().empty());
+}
+
+TEST_F(ModelTest, StateIsARingChangeAndInTheLiveFingerprintOnly) {
+  config::Pool config = pool_of("abcd");
+  const Account start = next_account(nullptr, load(config));
+  config.backends[0].state = config::State::drain;
+  const Change change = load(config);
+  const Account draining = next_account(&start, change);
+  EXPECT_EQ(change.notes.list(), Lines{"a now has state drain"});
+  EXPECT_NEAR(draining.last_moved, start.shares[0], 0.005);
+  EXPECT_EQ(draining.fingerprint, start.fingerprint);
+  EXPECT_NE(draining.live_fingerprint, start.live_fingerprint);
+  config.backends[0].state = config::State::disabled;
+  EXPECT_NE(next_account(&draining, load(config)).live_fingerprint, draining.live_fingerprint);
+}
+
+TEST_F(ModelTest, RampMovesTheNewcomersShareUnderItsOwnCause) {
+  config::Pool config = pool_of("abc");
+  config.slow_start = 250ms;
+  Account account = next_account(nullptr, load(config));
+  config.backends = pool_of("abcd").backends;
+  account = next_account(&account, load(config));
+  const std::string fingerprint = account.live_fingerprint;
+  EXPECT_EQ(account.shares[3], 0);
+  ASSERT_TRUE(run_until(loop_, [&] {
+    for (const Change& change : pool_->take_changes()) account = next_account(&account, change);
+    return account.view.routing->live == account.view.routing->settled;
+  }));
+  EXPECT_NEAR(account.totals[static_cast<size_t>(ChangeCause::ramp)].moved, account.shares[3], 0.005);
+  EXPECT_EQ(account.totals[static_cast<size_t>(ChangeCause::reload)].moved, 0);
+  EXPECT_EQ(account.live_fingerprint, fingerprint);
+}
+
+TEST_F(ModelTest, DrainIsCompleteWhenIdleAndQuietOrPastItsDeadline) {
+  config::Pool config = pool_of("ab");
+  config.backends[0].state = config::State::drain;
+  const auto pool = load(config).after->routing;
+  const base::Time start = loop_.now();
+  EXPECT_FALSE(is_drained(*pool, 0, start + 4min));
+  EXPECT_TRUE(is_drained(*pool, 0, start + 5min));
+  EXPECT_FALSE(is_drained(*pool, 1, start + 1h));
+
+  route::BackendCounters& counters = pool->backends->at(0).state->counters[0];
+  counters.last_pinned.add(60'000);
+  EXPECT_FALSE(is_drained(*pool, 0, start + 5min));
+  counters.active.add();
+  EXPECT_FALSE(is_drained(*pool, 0, start + 1h));
+  counters.active.subtract();
+
+  config.drain.deadline = 20ms;
+  load(config);
+  EXPECT_TRUE(run_until(loop_, [&] {
+    pool_->take_changes();
+    return is_drained(*pool_->view().routing, 0, start);
+  }));
+}
+
+TEST_F(ModelTest, RouterIsKeptWhileTheRoutesAre) {
+  config::Listener web = listener("web", "one");
+  web.pool.clear();
+  web.routes = {{.path_prefix = "/a", .pool = "app"}};
+  const Model first = model_of({web}, {});
+  EXPECT_EQ(first.listeners[0].pool, route::kNoPool);
+  EXPECT_EQ(first.listeners[0].route_pools, std::vector<size_t>{0});
+  web.timeouts.idle = 1s;
+  EXPECT_EQ(model_of({web}, first).listeners[0].router, first.listeners[0].router);
+  web.routes[0].path_prefix = "/b";
+  EXPECT_NE(model_of({web}, first).listeners[0].router, first.listeners[0].router);
 }
 
 TEST_F(ModelTest, HealthAndCountersCarryOverByName) {
   const PoolView before = *load(pool_of("abc")).after;
   eject(1);
   const Change change = load(pool_of("bcd"));
-  EXPECT_EQ(change.after->up, (Flags{false, true, true}));
+  EXPECT_EQ(up_in(*change.after), (Flags{false, true, true}));
   EXPECT_EQ(change.after->routing->backends->at(0).state, before.routing->backends->at(1).state);
   EXPECT_EQ(change.after->routing->state, before.routing->state);
   EXPECT_EQ(change.notes.list(), (Lines{"added d", "removed a"}));
@@ -82,7 +176,7 @@ TEST_F(ModelTest, NewAddressKeepsRingAndCountersButNotHealth) {
   const PoolView after = *load(config).after;
   EXPECT_EQ(after.layout, before.layout);
   EXPECT_EQ(after.routing->backends->at(0).state, before.routing->backends->at(0).state);
-  EXPECT_EQ(after.up, (Flags{true, true}));
+  EXPECT_EQ(up_in(after), (Flags{true, true}));
 }
 
 // The loop never runs, so no check is ever made.
@@ -92,9 +186,9 @@ TEST_F(ModelTest, BackendsWithNoResultWaitOnlyIfTheyAreFewerThanThoseUp) {
     pool.health.type = config::Health::Type::tcp;
     return pool;
   };
-  EXPECT_EQ(load(checked("ab")).after->up, (Flags{true, true}));
-  EXPECT_EQ(load(checked("abc")).after->up, (Flags{true, true, false}));
-  EXPECT_EQ(load(checked("ade")).after->up, (Flags{true, true, true}));
+  EXPECT_EQ(up_in(*load(checked("ab")).after), (Flags{true, true}));
+  EXPECT_EQ(up_in(*load(checked("abc")).after), (Flags{true, true, false}));
+  EXPECT_EQ(up_in(*load(checked("ade")).after), (Flags{true, true, true}));
 }
 
 TEST_F(ModelTest, RenamedListenerKeepsItsSocketsAndState) {

@@ -27,10 +27,6 @@ inline config::Pool pool_of(std::string_view letters) {
   return pool;
 }
 
-inline PoolBlueprint blueprint_of(const config::Pool& pool, const Blueprint& previous = {}) {
-  return make_blueprint({.pools = {pool}}, previous)->pools.front();
-}
-
 // Whether the condition came to hold within the limit.
 inline bool run_until(io::Loop& loop, const std::function<bool()>& condition, base::Duration limit = 20s) {
   const base::Time deadline = base::Clock::now() + limit;
