@@ -37,11 +37,13 @@ std::vector<config::Backend> backends_for(const config::Discovery& entry, const 
   };
   for (const base::Ip& ip : records->addresses) add({.endpoint = {ip, entry.port}});
   std::map<uint16_t, uint32_t> tiers;
+  // Weights that are all 0 say that the server has no preference.
+  const bool weighted = entry.srv_weights && std::ranges::any_of(records->services, &ServiceRecord::weight);
   for (const ServiceRecord& service : records->services) {
     if (!add({service.target, {.port = service.port}})) continue;
     config::Backend& backend = found.back();
     backend.tier = tiers.try_emplace(service.priority, tiers.size()).first->second;
-    if (entry.srv_weights) backend.weight = std::clamp(backend.weight * service.weight, 0.01, 1000.0);
+    if (weighted) backend.weight = std::clamp(backend.weight * service.weight, 0.01, 1000.0);
   }
   return found;
 }

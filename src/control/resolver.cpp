@@ -29,6 +29,12 @@ Answer to_answer(int status, Records records) {
   return {.error = ares_strerror(status), .absent = status == ARES_ENODATA || status == ARES_ENOTFOUND};
 }
 
+// c-ares does not tell when even the answer over TCP was cut short, so one that nearly fills a message is not trusted.
+bool fills_a_message(const std::vector<base::Ip>& addresses) {
+  const auto ipv4 = std::ranges::count_if(addresses, &base::Ip::is_v4);
+  return ipv4 > 4000 || std::ssize(addresses) - ipv4 > 2300;
+}
+
 Answer read_addresses(int status, const ares_addrinfo* result) {
   Records records;
   for (const auto* node = result != nullptr ? result->nodes : nullptr; node != nullptr; node = node->ai_next) {
@@ -36,6 +42,7 @@ Answer read_addresses(int status, const ares_addrinfo* result) {
                                     ? to_ip(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr)
                                     : to_ip(reinterpret_cast<const sockaddr_in6*>(node->ai_addr)->sin6_addr));
   }
+  if (fills_a_message(records.addresses)) return {.error = "The answer has over 4,000 A or 2,300 AAAA records"};
   return to_answer(status, std::move(records));
 }
 

@@ -64,7 +64,7 @@ void Dispatch::enter(LocalBackend& backend) {
 void Dispatch::on_wait_over(bool admitted) {
   wait_.reset();
   if (admitted) backend_->enter_admitted(*this);
-  if (backend_->is_retired() && move_to_successor()) return;
+  if (!backend_->takes_work(placed_by == PlacedBy::pin) && move_to_successor()) return;
   admitted ? attempt() : refuse(Cause::queue_timeout);
 }
 
@@ -103,6 +103,7 @@ bool Dispatch::move_to_successor() {
   }
   // By the time of the response, the pinned backend may be known to be down.
   pin_is_due_ |= placed_by == PlacedBy::pin;
+  if (placed_by == PlacedBy::key) placed_by = PlacedBy::retry;
   pool_->counters().retries.add();
   leave_backend();
   enter(pool_->backend(next));

@@ -39,9 +39,11 @@ void LocalBackend::configure(const route::Pool& pool, ring::Index index, bool ga
   backend_.state->gate.adjust(change, cap_);
 }
 
-void LocalBackend::observe(const route::Condition& condition, const config::Tunnels& settings) {
+void LocalBackend::observe(const route::Pool& pool, ring::Index index) {
+  takes_pins_ = pool.takes_pins(index);
+  const route::Condition& condition = pool.conditions[index];
   const route::Condition before = std::exchange(condition_, condition);
-  if (before.up && !condition.up && settings.close_when_down) cut_tunnels();
+  if (before.up && !condition.up && pool.config->tunnels.close_when_down) cut_tunnels();
   if (before.drain_over == condition.drain_over) return;
   if (!condition.drain_over) return cancel();
   cut_tunnels();

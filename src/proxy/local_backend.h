@@ -14,7 +14,7 @@ class LocalBackend final : public Counted<LocalBackend>, private io::Timer {
 
   // `gated`: the pool spills or caps, so work is counted across the workers too.
   void configure(const route::Pool& pool, ring::Index index, bool gated);
-  void observe(const route::Condition& condition, const config::Tunnels& settings);
+  void observe(const route::Pool& pool, ring::Index index);
   void retire(base::Duration grace);
 
   // False at its cap.
@@ -38,7 +38,7 @@ class LocalBackend final : public Counted<LocalBackend>, private io::Timer {
   wire::Keepalive& keepalive() { return keepalive_; }
   unsigned cap() const { return cap_; }
   bool is_active() const { return active_; }
-  bool is_retired() const { return retired_; }
+  bool takes_work(bool pinned) const { return !retired_ && condition_.up && (pinned ? takes_pins_ : active_); }
   // Changes whenever connections opened until then must not be used again.
   uint32_t generation() const { return generation_; }
 
@@ -57,6 +57,7 @@ class LocalBackend final : public Counted<LocalBackend>, private io::Timer {
   int in_flight_ = 0;
   bool gated_ = false;
   bool active_ = true;
+  bool takes_pins_ = true;
   bool retired_ = false;
   wire::Keepalive keepalive_;
   WorkList requests_;  // with the tunnels that are still connecting

@@ -22,7 +22,7 @@ void LocalPool::update(const std::shared_ptr<const route::Pool>& pool, base::Dur
   const std::shared_ptr<const route::Pool> before = std::exchange(pool_, pool);
   if (before == pool) return;
   if (!before || before->backends != pool->backends || before->config != pool->config) match_backends(grace);
-  for (size_t index = 0; index < size(); ++index) backend(index).observe(pool->conditions[index], settings().tunnels);
+  for (ring::Index index = 0; index < size(); ++index) backend(index).observe(*pool, index);
   rebalancer_.review();
 }
 

@@ -9,11 +9,11 @@ using PlacedBy = Work::PlacedBy;
 
 void Rebalancer::judge(Work& tunnel, LocalBackend& backend) {
   bool misplaced = false;
-  if (tunnel.placed_by == PlacedBy::key || tunnel.placed_by == PlacedBy::spill) {
+  if (tunnel.placed_by != PlacedBy::pin && tunnel.placed_by != PlacedBy::chance) {
     const ring::Index home = route::pick(pool_.routing(), tunnel.hash).backend;
     misplaced = home != ring::kNobody && &pool_.backend(home) != &backend;
   }
-  // One that spilled would only spill again, and a backend that drains was promised its connections.
+  // One that spilled or was retried would only be so again, and a backend that drains was promised its connections.
   const bool movable = misplaced && tunnel.placed_by == PlacedBy::key && backend.is_active();
   backend.file_tunnel(tunnel, misplaced, movable);
   if (movable && pool_.settings().tunnels.rebalance > 0 && !running()) start({});
@@ -23,7 +23,12 @@ void Rebalancer::review() {
   cancel();
   for (size_t index = 0; index < pool_.size(); ++index) {
     WorkList tunnels = pool_.backend(index).take_tunnels();
-    while (!tunnels.empty()) judge(tunnels.front(), pool_.backend(index));
+    while (!tunnels.empty()) {
+      Work& tunnel = tunnels.front();
+      // The change may be its owner's recovery.
+      if (tunnel.placed_by == PlacedBy::retry) tunnel.placed_by = PlacedBy::key;
+      judge(tunnel, pool_.backend(index));
+    }
   }
 }
 

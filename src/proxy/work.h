@@ -10,7 +10,7 @@ using AutoUnlink = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
 
 class Work : public boost::intrusive::list_base_hook<AutoUnlink> {
  public:
-  enum class PlacedBy : uint8_t { key, spill, pin, chance };
+  enum class PlacedBy : uint8_t { key, spill, retry, pin, chance };
 
   // Ends it for the proxy's own reasons. It must leave its backend before it returns.
   virtual void cut() = 0;

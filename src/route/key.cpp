@@ -63,18 +63,10 @@ bool read_source(const config::KeySource& source, const config::Pool& pool, cons
 
 }  // namespace
 
-Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage) {
+Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage, Overlay cookies) {
   for (const config::KeySource& source : pool.key) {
     if (source.front().kind == Kind::random) return {Key::Kind::random};
-    if (read_source(source, pool, traffic, {}, storage)) return {Key::Kind::found, storage, &source};
-  }
-  return {};
-}
-
-Key find_cookie_key(const config::Pool& pool, const Traffic& traffic, Overlay cookies, std::string& storage) {
-  for (const config::KeySource& source : pool.key) {
-    if (has_cookie(source) && read_source(source, pool, traffic, cookies, storage))
-      return {Key::Kind::found, storage, &source};
+    if (read_source(source, pool, traffic, cookies, storage)) return {Key::Kind::found, storage, &source};
   }
   return {};
 }

@@ -25,12 +25,10 @@ struct Key {
   const config::KeySource* source = nullptr;  // if it was found
 };
 
-// The first of the pool's sources that is present. The bytes lie in `storage`.
-Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage);
-
-// The same among the sources that have a cookie, once the browser has taken `cookies`, of which the last counts.
-Key find_cookie_key(const config::Pool& pool, const Traffic& traffic, std::span<const http::SetCookie> cookies,
-                    std::string& storage);
+// The first of the pool's sources that is present. The bytes lie in `storage`. With `cookies`, it is the key once the
+// browser has taken those, of which the last with a name counts.
+Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage,
+             std::span<const http::SetCookie> cookies = {});
 
 bool has_cookie(const config::KeySource& source);
 bool has_cookie(const config::KeySource& source, std::string_view name);

@@ -41,9 +41,7 @@ Pick pick(const Pool& pool, uint64_t hash) {
 
   Index backend = pool.live->owner(hash);
   if (backend == kNobody) {
-    const bool try_owner = pool.config->when_all_down == config::WhenAllDown::try_owner && pool.is_active(owner) &&
-                           (*pool.backends)[owner].target;
-    if (try_owner) backend = owner;
+    if (pool.is_last_resort() && pool.is_active(owner) && (*pool.backends)[owner].target) backend = owner;
   } else if (pool.config->strict) {
     backend = pool.serving[owner] ? owner : kNobody;
   }

@@ -62,6 +62,13 @@ PinScope with_explicit_path(PinScope scope, const http::Request& request) {
   return scope;
 }
 
+// Whether a browser takes a cookie with the second scope for the one that it holds with the first.
+bool same_place(const PinScope& held, const PinScope& set, const http::Request& request) {
+  const auto bare = [](std::string_view domain) { return domain.substr(domain.starts_with('.') ? 1 : 0); };
+  return base::equals_ignore_case(bare(held.domain), bare(set.domain)) &&
+         held.path == with_explicit_path(set, request).path;
+}
+
 // What the browser will be left with: the last line for each name and scope, in order. A deletion has no value.
 std::vector<http::SetCookie> key_cookies(const config::Pool& pool, const http::Response& response, int64_t now) {
   std::vector<http::SetCookie> cookies;
@@ -130,13 +137,39 @@ std::optional<PinEvent> Pinner::add_pins(const Visit& visit, http::Response& res
   const std::string_view keeper = known && pool.takes_pins(pin->backend) ? pinned : visit.backend;
 
   lines_.clear();
-  bool issued = mirror_cookies(visit, response, binding(key), keeper);
-  if (lines_.empty() && pin && (keeper != pinned || pin->outdated)) {
-    add_line(visit, keeper, pin->bound ? binding(key) : "", scope);
-    issued = true;
-  } else if (lines_.empty() && !pin && settings.when == Pin::When::always) {
-    add_line(visit, visit.backend, {}, overridden({.path = "/", .http_only = true}, settings, visit.now));
-    issued = true;
+  std::vector<http::SetCookie> cookies;
+  for (const http::SetCookie& cookie : key_cookies(*pool.config, response, visit.now)) {
+    if (!cookie.value.empty()) {
+      cookies.push_back(cookie);
+    } else if (!pin || same_place(scope, overridden(scope_of(cookie, visit.now), settings, visit.now),
+                                  *visit.traffic.request)) {
+      cookies.insert(cookies.begin(), cookie);
+    } else {
+      // Applications clear cookies of old scopes, which leaves the session's own alone.
+      mirror(visit, cookie, {}, {});
+    }
+  }
+  std::string next_storage;
+  const Key next = find_key(*pool.config, visit.traffic, next_storage, cookies);
+
+  bool issued = false;
+  bool deleted = false;
+  for (const http::SetCookie& cookie : cookies) {
+    const bool is_next_key = next.source != nullptr && has_cookie(*next.source, cookie.name);
+    if (!is_next_key && (!cookie.value.empty() || !binding(next).empty())) continue;
+    mirror(visit, cookie, next.bytes == binding(key) ? keeper : visit.backend, next.bytes);
+    (cookie.value.empty() ? deleted : issued) = true;
+  }
+  if (!issued && !deleted) {
+    // When one key cookie goes and another remains, the session stays where it is.
+    const bool rekeyed = pin && pin->bound && binding(next) != binding(key);
+    if (pin && (keeper != pinned || pin->outdated || rekeyed)) {
+      add_line(visit, keeper, pin->bound ? binding(next) : "", scope);
+      issued = true;
+    } else if (!pin && settings.when == Pin::When::always) {
+      add_line(visit, visit.backend, {}, overridden({.path = "/", .http_only = true}, settings, visit.now));
+      issued = true;
+    }
   }
 
   for (const std::string& line : lines_) response.fields.add(http::Name::set_cookie, "Set-Cookie", line);
@@ -145,33 +178,12 @@ std::optional<PinEvent> Pinner::add_pins(const Visit& visit, http::Response& res
   return pin && keeper != pinned ? PinEvent::moved : PinEvent::issued;
 }
 
-// True if a pin was issued.
-bool Pinner::mirror_cookies(const Visit& visit, const http::Response& response, std::string_view old_key,
-                            std::string_view keeper) {
-  const config::Pool& pool = *visit.pool.config;
-  std::vector<http::SetCookie> cookies = key_cookies(pool, response, visit.now);
-  bool issued = false;
-  std::string storage;
-  for (const http::SetCookie& cookie : std::vector(cookies)) {
-    // Whether this cookie is, or until now was, the one that the visitor's next request is keyed on.
-    cookies.push_back(cookie);
-    if (cookie.value.empty()) cookies.back().value = "deleted";
-    const Key key = find_cookie_key(pool, visit.traffic, cookies, storage);
-    cookies.pop_back();
-    if (key.source == nullptr || !has_cookie(*key.source, cookie.name)) continue;
-    mirror(visit, cookie, key.bytes == old_key ? keeper : visit.backend, key.bytes);
-    issued |= !cookie.value.empty();
-  }
-  return issued;
-}
-
 void Pinner::mirror(const Visit& visit, const http::SetCookie& cookie, std::string_view backend, std::string_view key) {
   const Pin& settings = visit.pool.config->pin;
   PinScope scope = overridden(scope_of(cookie, visit.now), settings, visit.now);
   if (cookie.value.empty()) {
-    // First, so that it cannot undo a pin for another cookie of the same scope.
     scope.expires = clamp_time(0);
-    lines_.push_front(set_cookie_line(settings.cookie, {}, scope, visit.now));
+    lines_.push_back(set_cookie_line(settings.cookie, {}, scope, visit.now));
     return;
   }
   const std::string value = visit.pool.pins->seal(backend, key, with_explicit_path(scope, *visit.traffic.request));

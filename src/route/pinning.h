@@ -1,9 +1,9 @@
 // Which pin a request brings, and which pins its response gains.
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "http/cookies.h"
 #include "route/key.h"
@@ -37,12 +37,10 @@ class Pinner {
   std::optional<PinEvent> add_pins(const Visit& visit, http::Response& response);
 
  private:
-  bool mirror_cookies(const Visit& visit, const http::Response& response, std::string_view old_key,
-                      std::string_view keeper);
   void mirror(const Visit& visit, const http::SetCookie& cookie, std::string_view backend, std::string_view key);
   void add_line(const Visit& visit, std::string_view backend, std::string_view key, const PinScope& scope);
 
-  std::deque<std::string> lines_;
+  std::vector<std::string> lines_;
   std::string cache_control_;
 };
 

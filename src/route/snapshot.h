@@ -53,9 +53,11 @@ struct Pool {
   std::shared_ptr<const Pins> pins;  // null if the pool does not pin
 
   bool is_active(ring::Index index) const { return config->backends[index].state == config::State::active; }
+  // All are down, and are tried anyway.
+  bool is_last_resort() const { return serving_weight == 0 && config->when_all_down == config::WhenAllDown::try_owner; }
   bool takes_pins(ring::Index index) const {
-    return conditions[index].up && !conditions[index].drain_over &&
-           config->backends[index].state != config::State::disabled;
+    const bool worth_trying = conditions[index].up || (is_last_resort() && (*backends)[index].target);
+    return worth_trying && !conditions[index].drain_over && config->backends[index].state != config::State::disabled;
   }
 };
 
