@@ -271,6 +271,7 @@ struct Pool {
   Capacity capacity;
   Flapping flapping;
   Tunnels tunnels;
+  std::optional<double> max_moved;   // the largest share of keys that one reload may move
   std::vector<Backend> backends;     // in a running pool, with those that were discovered
   std::vector<Discovery> discovery;  // the file lists these among `backends`
 
@@ -280,7 +281,18 @@ struct Pool {
 struct Admin {
   std::optional<base::Endpoint> listen = base::Endpoint{*base::Ip::parse("127.0.0.1"), 9901};  // none: "off"
 
+  std::vector<std::string> tokens;  // from `token_file`; with none the port is read-only
+
   bool operator==(const Admin&) const = default;
+};
+
+struct AccessLog {
+  enum class Format { json, text };
+
+  std::string path;  // absolute, or empty for "stdout"
+  Format format = Format::json;
+
+  bool operator==(const AccessLog&) const = default;
 };
 
 struct Dns {
@@ -309,6 +321,7 @@ struct Config {
   bool watch = false;
   base::LogLevel log_level = base::LogLevel::info;
   Admin admin;
+  std::optional<AccessLog> access_log;
   Dns dns;
   Reload reload;
   Stop stop;

@@ -115,6 +115,7 @@ void read_keys(Mapping& keys, DeclaredPool& declared) {
   keys.read("passive", pool.passive, section(read_passive));
   keys.read("timeouts", pool.timeouts, section(read_timeouts));
   keys.read("keepalive", pool.keepalive, section(read_keepalive));
+  keys.read("max_moved", pool.max_moved, share_or_zero);
   keys.read("retry", pool.retry, section(read_retry));
   keys.read("flapping", pool.flapping, section(read_flapping));
   keys.read("drain", pool.drain, section(read_drain));

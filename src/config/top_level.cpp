@@ -1,6 +1,7 @@
 // The keys at the top of the file, and the small sections that concern the whole process.
 #include "config/top_level.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.h"
@@ -8,11 +9,13 @@
 #include "config/cross_checks.h"
 #include "config/mapping.h"
 #include "config/scalars.h"
+#include "config/secrets.h"
 
 namespace ringway::config {
 namespace {
 
 constexpr std::array<std::string_view, 4> kLogLevels{"debug", "info", "warning", "error"};
+constexpr std::array<std::string_view, 2> kLogFormats{"json", "text"};
 
 // Returns nothing for "auto" too, which is the default.
 std::optional<unsigned> worker_count(const Value& value) {
@@ -21,7 +24,37 @@ std::optional<unsigned> worker_count(const Value& value) {
   return value.expected("\"auto\" or a number");
 }
 
+std::optional<std::vector<std::string>> token_file(const Value& value) {
+  auto tokens = secret_file(value);
+  if (tokens && std::ranges::count(*tokens, "") > 0) return value.reject("\"none\" is no token; remove that line");
+  return tokens;
+}
+
+std::optional<std::string> log_path(const Value& value) {
+  if (value.text().empty() || value.text().find('\0') != std::string_view::npos) {
+    return value.expected("a file name or \"stdout\"");
+  }
+  const bool standard = value.is_word("stdout") || value.text() == "-" || value.text() == "/dev/stdout";
+  return standard ? "" : absolute_path(value, value.text());
+}
+
+void read_access_log(Mapping& keys, AccessLog& log) {
+  keys.require("path", log.path, log_path);
+  keys.read("format", log.format, one_of<AccessLog::Format>(kLogFormats));
+}
+
+// Returns nothing for "off" too, which is the default.
+std::optional<AccessLog> access_log(const Value& value) {
+  if (!value.is(Node::Kind::scalar)) return section(read_access_log)(value);
+  if (const std::optional<bool> on = parse_boolean(value.text())) {
+    return *on ? std::optional(AccessLog{}) : std::nullopt;
+  }
+  const std::optional<std::string> path = log_path(value);
+  return path ? std::optional(AccessLog{*path}) : std::nullopt;
+}
+
 void read_admin(Mapping& keys, Admin& admin) {
+  keys.read("token_file", admin.tokens, token_file);
   const std::optional<Value> listen = keys.find("listen");
   if (!listen) return;
   admin.listen = listen->is_off() ? std::nullopt : listen_address(*listen);
@@ -50,6 +83,7 @@ void read_keys(Mapping& keys, Config& config) {
   keys.read("watch", config.watch, boolean);
   keys.read("log_level", config.log_level, one_of<base::LogLevel>(kLogLevels));
   const bool admin_is_known = keys.read("admin", config.admin, section(read_admin)) || !keys.mentions("admin");
+  keys.read("access_log", config.access_log, access_log);
   keys.read("dns", config.dns, section(read_dns));
   keys.read("reload", config.reload, section(read_reload));
   keys.read("stop", config.stop, section(read_stop));

@@ -63,7 +63,7 @@ BodyReader::Step BodyReader::read_trailers(std::string_view input, Fields& trail
     return wait_or_fail(scan, input.size() >= kMaxTrailerBytes);
   }
   // A recipient that merges trailers into the head must not find a field there that would have been acted on.
-  trailers.remove(~set_of(Name::other));
+  trailers.remove(~set_of(Name::other, Name::x_request_id));
   state_ = State::done;
   return {scanner.used()};
 }

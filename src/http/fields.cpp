@@ -28,6 +28,7 @@ Name classify_extension(std::string_view name) {
     if (base::equals_ignore_case(name, "x-forwarded-proto")) return Name::x_forwarded_proto;
     return Name::x_forwarded_other;
   }
+  if (base::equals_ignore_case(name, "x-request-id")) return Name::x_request_id;
   if (name.size() != 9 || !starts_as_cgi_reads(name, "x-real-ip")) return Name::other;
   return is(name, "x-real-ip") ? Name::x_real_ip : Name::x_forwarded_other;
 }

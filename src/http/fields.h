@@ -32,6 +32,7 @@ enum class Name : uint8_t {
   x_forwarded_proto,
   x_forwarded_other,  // the rest of X-Forwarded-*, and spellings with "_" that CGI-style servers read as these
   x_real_ip,
+  x_request_id,
 };
 
 Name classify(std::string_view name);

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "io/loop.h"
+#include "proxy/access_log.h"
 #include "proxy/worker.h"
 #include "route/forwarding.h"
 #include "route/pinning.h"
@@ -25,6 +26,7 @@ struct Context {
   route::Pinner pinner;
   std::string key_storage;
   io::Loop loop;
+  AccessLog access_log{loop};
 };
 
 // Counted without atomics, since these objects never leave their worker.

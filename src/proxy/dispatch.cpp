@@ -26,6 +26,9 @@ void Dispatch::begin(LocalPool& pool, const route::Traffic& traffic) {
     pool.counters().keyless.add();
   }
   hash = keyed ? routing.configured->hash(key.bytes) : context.random();
+  if (const unsigned weight = keyed ? pool.sampler().next(context.loop.now(), context.random) : 0) {
+    routing.state->hot_keys.add(hash, key, weight, context.loop.now());
+  }
 
   const route::Pick pick = route::pick_for_work(routing, hash, pinned);
   if (pick.backend == ring::kNobody) return refuse(Cause::no_backend);
@@ -56,21 +59,32 @@ ring::Index Dispatch::read_pin(const http::Request& request, const route::Key& k
 
 void Dispatch::enter(LocalBackend& backend) {
   backend_ = &backend;
-  if (backend.try_enter(*this)) return attempt();
+  if (backend.try_enter(*this)) return make_attempt();
   wait_ = std::make_shared<PlaceWait>(pool_->context().loop, backend, std::bind_front(&Dispatch::on_wait_over, this));
   if (!wait_->join(pool_->settings().capacity)) refuse(Cause::queue_full);
 }
 
 void Dispatch::on_wait_over(bool admitted) {
+  if (access_) access_->queued += wait_->waited();
   wait_.reset();
   if (admitted) backend_->enter_admitted(*this);
   if (backend_->is_retired() && move_to_successor()) return;
-  admitted ? attempt() : refuse(Cause::queue_timeout);
+  admitted ? make_attempt() : refuse(Cause::queue_timeout);
+}
+
+void Dispatch::make_attempt() {
+  if (access_) ++access_->attempts;
+  attempt();
+}
+
+void Dispatch::fail_for(Cause cause) {
+  note_error(base::consequence(cause).label);
+  give_up(cause);
 }
 
 void Dispatch::refuse(Cause cause) {
   record(cause);
-  give_up(cause);
+  fail_for(cause);
 }
 
 void Dispatch::retry(base::Failure failure, Repeat repeat) {
@@ -83,10 +97,10 @@ void Dispatch::retry(base::Failure failure, Repeat repeat) {
     // A new connection cannot be stale, which bounds these retries.
     needs_new_connection_ = true;
     pool_->counters().retries.add();
-    return attempt();
+    return make_attempt();
   }
   record(where == Retry::same_backend ? Cause::closed : failure.cause);
-  if (where != Retry::successor || !repeatable || !move_to_successor()) give_up(failure.cause);
+  if (where != Retry::successor || !repeatable || !move_to_successor()) fail_for(failure.cause);
 }
 
 bool Dispatch::move_to_successor() {
@@ -147,6 +161,9 @@ void Dispatch::take_over(Dispatch& other) {
   backend_ = other.backend_;
   hash = other.hash;
   placed_by = other.placed_by;
+  owner_ = other.owner_;
+  reason_ = other.reason_;
+  access_ = std::move(other.access_);
   backend_->replace(other, *this);
 }
 
@@ -155,7 +172,21 @@ void Dispatch::leave_backend() {
   if (is_linked()) backend_->leave(*this);
 }
 
+void Dispatch::log_access(AccessLog& log) {
+  if (!access_) return;
+  AccessLog::Outcome outcome;
+  if (pool_) outcome.pool = pool_->settings().name;
+  if (backend_) outcome = {outcome.pool, backend_->name(), reason()};
+  log.end(*std::exchange(access_, nullptr), outcome);
+}
+
+std::string_view Dispatch::reason() const {
+  if (owner_ && owner_ != backend_) return route::kRemapLabels[static_cast<size_t>(reason_)];
+  return placed_by == PlacedBy::pin ? "pin" : placed_by == PlacedBy::chance ? "random" : "owner";
+}
+
 void Dispatch::note_connected() {
+  if (access_) access_->connected = pool_->context().loop.now();
   backend_->counters().connections.add();
   backend_->state()->connect_errors.end();
 }

@@ -29,6 +29,17 @@ class Dispatch : public Work {
   void take_over(Dispatch& other);
   void leave_backend();
 
+  // Each does nothing while the access log is off.
+  void note_bytes(uint64_t in, uint64_t out) {
+    if (!access_) return;
+    access_->bytes_in += in;
+    access_->bytes_out += out;
+  }
+  void note_error(std::string_view error) {
+    if (access_ && access_->error.empty()) access_->error = error;
+  }
+  void log_access(AccessLog& log);
+
   void note_connected();
   // The backend has taken the work, so there will be no other attempt.
   void note_served();
@@ -42,10 +53,15 @@ class Dispatch : public Work {
   // Whether the response may need a pin even if it sets no cookie.
   bool pin_is_due() const { return pin_is_due_; }
 
+  std::unique_ptr<Access> access_;  // null while the access log is off
+
  private:
   ring::Index read_pin(const http::Request& request, const route::Key& key);
   void enter(LocalBackend& backend);
   void on_wait_over(bool admitted);
+  void make_attempt();
+  void fail_for(base::Cause cause);
+  std::string_view reason() const;
   void refuse(base::Cause cause);
   void record(base::Cause cause);
   bool move_to_successor();

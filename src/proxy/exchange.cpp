@@ -25,6 +25,7 @@ void Exchange::start(http::Request& request) {
   routes_ = session_.listener().routes();
 
   const route::Forwarder::Result prepared = prepare(request);
+  access_ = context().access_log.begin(*routes_->listener.config, prepared.client, &request);
   if (prepared.answer != 0) return fail(prepared.answer);
   LocalPool* pool = routes_->fallback.get();
   if (const int refusal = choose_route(request, pool)) return fail(refusal);
@@ -59,6 +60,10 @@ void Exchange::attempt() {
 
 void Exchange::send(http::Request& request) {
   const config::Listener& listener = *routes_->listener.config;
+  if (access_ && access_->has_own_id) {
+    request.fields.remove(http::set_of(http::Name::x_request_id));
+    request.fields.add(http::Name::x_request_id, "X-Request-Id", access_->id());
+  }
   if (!listener.request_headers.empty()) route::edit(listener.request_headers, request);
   if (route_ != nullptr) route::edit(route_->request_headers, request);
   if (request.authority.empty()) request.authority = backend().authority();
@@ -87,6 +92,7 @@ void Exchange::on_request_body(std::string_view bytes) {
       (!idempotent_ || replay_.size() + bytes.size() > Replay::kMostBytes)) {
     replay_.give_up();
   }
+  note_bytes(bytes.size(), 0);
   replay_.add(bytes);
   if (server_ == nullptr || !server_->send_body(bytes)) client_.pause();
 }
@@ -104,7 +110,10 @@ void Exchange::on_client_drained() {
   if (server_ != nullptr) server_->resume();
 }
 
-void Exchange::on_client_failure(int status) { status != 0 ? fail(status) : finish(); }
+void Exchange::on_client_failure(int status) {
+  note_error(status == 408 ? "client_timeout" : status != 0 ? "bad_request" : "client_closed");
+  status != 0 ? fail(status) : finish();
+}
 
 void Exchange::on_response(http::Response& response) {
   replay_.give_up();
@@ -119,6 +128,7 @@ void Exchange::on_response(http::Response& response) {
   if (!client_.send_response(response)) server_->pause();
 
   if (response.status == 101) {
+    if (access_) access_->status = status_;
     io::spawn<Tunnel>(session_.listener()).adopt(*this, client_, *server_);
     finish();
   } else if (!response.is_interim() && response.body == http::Body::none) {
@@ -144,6 +154,7 @@ void Exchange::add_pins(http::Response& response) {
 
 void Exchange::count_response(int status) {
   status_ = status;
+  if (access_) access_->answered = context().loop.now();
   note_served();
   route::count_status(session_.listener().counters().responses, status);
   route::BackendCounters& counters = backend().counters();
@@ -158,6 +169,7 @@ void Exchange::count_response(int status) {
 }
 
 void Exchange::on_response_body(std::string_view bytes) {
+  note_bytes(0, bytes.size());
   if (!client_.send_body(bytes)) server_->pause();
 }
 
@@ -200,6 +212,7 @@ void Exchange::release_connection() {
 
 void Exchange::fail(int status) {
   if (status_ == 0) {
+    status_ = status;
     route::count_status(session_.listener().counters().responses, status);
     wire::reply(client_, status, [this](http::Fields& fields) { edit_response(fields); });
   }
@@ -209,6 +222,8 @@ void Exchange::fail(int status) {
 void Exchange::finish() {
   release_connection();
   leave_backend();
+  if (access_) access_->status = status_;
+  log_access(context().access_log);
   client_.finish();
   context().loop.dispose(*this);
 }

@@ -24,6 +24,7 @@ class Exchange final : public io::Disposable,
   void on_client_drained() override;
   void on_client_failure(int status) override;
   io::Socket* request_body_sink() override;
+  void on_request_body_passed(size_t bytes) override { note_bytes(bytes, 0); }
 
   void on_backend_connected() override { note_connected(); }
   void on_response(http::Response& response) override;
@@ -32,6 +33,7 @@ class Exchange final : public io::Disposable,
   void on_backend_drained() override;
   void on_backend_failure(base::Failure failure) override;
   io::Socket* response_body_sink() override { return client_.body_socket(); }
+  void on_response_body_passed(size_t bytes) override { note_bytes(0, bytes); }
 
   void cut() override { on_backend_failure({base::Cause::removed}); }
 

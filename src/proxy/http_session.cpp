@@ -12,6 +12,16 @@ void HttpSession::on_request(wire::ClientStream& stream, http::Request& request)
   io::spawn<Exchange>(*this, stream).start(request);
 }
 
+void HttpSession::on_refused(int status) {
+  route::count_status(listener().counters().responses, status);
+  AccessLog& log = listener().context().access_log;
+  if (const std::unique_ptr<Access> access = log.begin(settings(), peer_, nullptr)) {
+    access->status = status;
+    access->error = status == 408 ? "client_timeout" : "bad_request";
+    log.end(*access, {});
+  }
+}
+
 wire::Keepalive& HttpSession::keep_private(LocalBackend& backend, base::Duration idle) {
   if (private_keepalive(backend) == nullptr) {
     private_ = std::make_unique<Private>();

@@ -22,6 +22,7 @@ class LocalPool final : public Counted<LocalPool> {
   route::PoolCounters& counters() const { return counters_; }
   LocalBackend& backend(size_t index) const { return *backends_[index]; }
   size_t size() const { return backends_.size(); }
+  route::Sampler& sampler() { return sampler_; }
   Rebalancer& rebalancer() { return rebalancer_; }
 
  private:
@@ -31,6 +32,7 @@ class LocalPool final : public Counted<LocalPool> {
   std::shared_ptr<const route::Pool> pool_;
   route::PoolCounters& counters_;
   std::vector<Ref<LocalBackend>> backends_;
+  route::Sampler sampler_;
   Rebalancer rebalancer_;
 };
 

@@ -13,13 +13,14 @@ class PlaceWait final : public std::enable_shared_from_this<PlaceWait>, private 
   // If `admitted`, the place is the caller's to use. It may destroy the wait.
   using Done = std::function<void(bool admitted)>;
 
-  PlaceWait(io::Loop& loop, LocalBackend& backend, Done done)
-      : Timer(loop), backend_(&backend), done_(std::move(done)) {}
+  PlaceWait(io::Loop& its_loop, LocalBackend& backend, Done done)
+      : Timer(its_loop), backend_(&backend), done_(std::move(done)) {}
   // Gives up the wait, or the place that came too late.
   ~PlaceWait();
 
   // False if the queue is full. `done` comes in a later turn.
   bool join(const config::Capacity& settings);
+  base::Clock::duration waited() const { return loop().now() - since_; }
 
  private:
   void on_timer() override;
@@ -27,6 +28,7 @@ class PlaceWait final : public std::enable_shared_from_this<PlaceWait>, private 
   Ref<LocalBackend> backend_;
   Done done_;
   route::Gate::Waiter waiter_;
+  base::Time since_ = loop().now();
   bool waiting_ = false;
 };
 

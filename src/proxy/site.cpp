@@ -25,6 +25,7 @@ Site::Site(unsigned index, OnSuspect on_suspect) : context_(index, std::move(on_
 void Site::run() { context_.loop.run(); }
 
 void Site::apply(const route::Snapshot& snapshot, const Sockets& sockets) {
+  context_.access_log.configure(snapshot);
   apply_pools(snapshot);
   if (!stopping_) apply_listeners(snapshot, sockets);
 }
@@ -91,6 +92,7 @@ void Site::shut_down() {
   for (LocalListener& listener : all_listeners_) listener.abort_sessions();
   listeners_.clear();
   pools_.clear();
+  context_.access_log.flush();
   context_.loop.stop();
 }
 

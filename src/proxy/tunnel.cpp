@@ -7,6 +7,7 @@ Tunnel::Tunnel(LocalListener& listener)
 
 void Tunnel::open(io::Fd fd, const std::optional<base::Ip>& peer) {
   client_.socket.open(std::move(fd), &listener().counters().traffic);
+  access_ = listener().context().access_log.begin(listener().settings(), peer, nullptr);
   begin(*listener().routes()->fallback, {peer});
 }
 
@@ -36,7 +37,13 @@ void Tunnel::close_if_finished() {
   if (client_.finished() && server_.finished()) close();
 }
 
+void Tunnel::cut() {
+  note_error("removed");
+  close();
+}
+
 void Tunnel::abort() {
+  note_error("client_closed");
   client_.socket.reset();
   server_.socket.reset();
   close();
@@ -49,6 +56,7 @@ void Tunnel::close() {
     end->socket.has_output() ? end->socket.reset() : end->socket.close();
   }
   leave_backend();
+  log_access(listener().context().access_log);
   end();
 }
 
@@ -65,6 +73,7 @@ size_t Tunnel::End::on_data(std::string_view bytes) {
     socket.pause();
     return 0;
   }
+  count(bytes.size());
   if (!other().socket.write(bytes)) socket.pause();
   return bytes.size();
 }
@@ -80,7 +89,10 @@ void Tunnel::End::on_drained() {
   tunnel_.close_if_finished();
 }
 
-void Tunnel::End::on_timeout() { tunnel_.close(); }
+void Tunnel::End::on_timeout() {
+  tunnel_.note_error("idle_timeout");
+  tunnel_.close();
+}
 
 void Tunnel::End::on_error(int error) { this == &tunnel_.server_ ? tunnel_.on_backend_error(error) : tunnel_.abort(); }
 

@@ -36,13 +36,15 @@ class Tunnel final : public Session, private Dispatch {
     void on_timeout() override;
     void on_error(int error) override;
     io::Shortcut shortcut() override;
+    void on_shortcut_taken(size_t bytes) override { count(bytes); }
+    void count(size_t bytes) { this == &tunnel_.client_ ? tunnel_.note_bytes(bytes, 0) : tunnel_.note_bytes(0, bytes); }
     End& other() const { return this == &tunnel_.client_ ? tunnel_.server_ : tunnel_.client_; }
 
     Tunnel& tunnel_;
     bool ended_ = false;
   };
 
-  void cut() override { close(); }
+  void cut() override;
   void attempt() override;
   void give_up(base::Cause /*cause*/) override { abort(); }
   void relay();

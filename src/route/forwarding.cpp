@@ -36,7 +36,7 @@ void take_list(http::Fields& fields, Name id, std::string& out) {
 
 Forwarder::Result Forwarder::prepare(http::Request& request, const config::Listener& listener,
                                      const std::optional<base::Ip>& peer) {
-  if (const int answer = count_hop(request)) return {answer};
+  if (const int answer = count_hop(request)) return {answer, peer};
 
   http::Fields& fields = request.fields;
   std::optional<base::Ip> client = peer;

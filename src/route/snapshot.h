@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "config/config.h"
+#include "io/line_writer.h"
 #include "io/target.h"
 #include "ring/placement.h"
 #include "ring/ramp.h"
@@ -74,6 +75,8 @@ struct Snapshot {
   std::vector<std::shared_ptr<const Pool>> pools;
   // For work on the listeners and backends that this snapshot no longer has.
   base::Duration grace{};
+  std::shared_ptr<io::LineWriter> access_log;  // null when it is off
+  config::AccessLog::Format access_format{};
 };
 
 }  // namespace ringway::route

@@ -9,6 +9,7 @@
 #include "base/counter.h"
 #include "base/failure.h"
 #include "route/gate.h"
+#include "route/hot_keys.h"
 #include "route/retry_budget.h"
 
 namespace ringway::route {
@@ -90,6 +91,7 @@ struct PoolState {
   explicit PoolState(unsigned workers) : counters(workers) {}
 
   base::PerWorker<PoolCounters> counters;
+  HotKeys hot_keys;
   RetryBudget retry_budget;
   std::atomic<base::Time> last_rebalance{};
   alignas(64) std::atomic<int> in_flight{0};  // kept only while the pool spills or caps

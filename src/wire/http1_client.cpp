@@ -138,6 +138,7 @@ io::Shortcut Http1Client::shortcut() {
 }
 
 void Http1Client::on_shortcut_taken(size_t bytes) {
+  events_->on_response_body_passed(bytes);
   body_.skip(bytes);
   if (!body_.done()) return;
   input_ = Input::complete;

@@ -135,6 +135,7 @@ io::Shortcut Http1Server::shortcut() {
 }
 
 void Http1Server::on_shortcut_taken(size_t bytes) {
+  events_->on_request_body_passed(bytes);
   body_.skip(bytes);
   if (body_.done()) end_request({});
 }

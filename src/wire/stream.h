@@ -41,6 +41,7 @@ class ClientEvents {
   virtual void on_client_failure(int status) = 0;
   // Where the rest of the request's body may go unseen, or null.
   virtual io::Socket* request_body_sink() { return nullptr; }
+  virtual void on_request_body_passed(size_t /*bytes*/) {}
 
  protected:
   ~ClientEvents() = default;
@@ -72,6 +73,7 @@ class BackendEvents {
   virtual void on_backend_failure(base::Failure failure) = 0;
   // Where the rest of the response's body may go unseen, or null.
   virtual io::Socket* response_body_sink() { return nullptr; }
+  virtual void on_response_body_passed(size_t /*bytes*/) {}
 
  protected:
   ~BackendEvents() = default;
