@@ -192,6 +192,7 @@ void Dispatch::note_connected() {
 }
 
 void Dispatch::note_served() {
+  backend_->counters().served.add();
   backend_->state()->timeouts.end();
   if (owner_ && owner_ != backend_) {
     owner_->counters().remapped[static_cast<size_t>(reason_)].add();

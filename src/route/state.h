@@ -31,6 +31,7 @@ constexpr auto kResponseMicroseconds = std::to_array<uint64_t>(
 
 struct BackendCounters {
   base::Counter active;
+  base::Counter served;  // requests that it answered and TCP connections that it accepted
   base::Traffic traffic;
   StatusCounters responses;
   // From sending the request to its response's head. Buckets are not cumulative; the last has no bound.
