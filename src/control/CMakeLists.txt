@@ -5,3 +5,5 @@ pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 ringway_library(control PUBLIC ringway_proxy
                 PRIVATE nlohmann_json::nlohmann_json PkgConfig::cares PkgConfig::prometheus PkgConfig::systemd)
 set_source_files_properties(process.cpp PROPERTIES COMPILE_DEFINITIONS RINGWAY_VERSION="${PROJECT_VERSION}")
+include(page/embed.cmake)
+ringway_embed_status_page(ringway_control)
