@@ -10,9 +10,6 @@
 namespace ringway::ring {
 namespace {
 
-// The standard error of a share is at most 0.5 / sqrt(kSampleKeys): under 0.1 of a percentage point.
-constexpr uint32_t kSampleKeys = 1 << 18;
-
 using Move = std::pair<Index, Index>;
 
 // For each backend of `before`, its index in `after`, or kNobody.
@@ -33,38 +30,53 @@ Index owner_of_sample(const Placement& placement, uint32_t number) {
   return placement.owner(placement.hash(key));
 }
 
-std::vector<Move> sample_moves(const Side& before, const Side& after) {
-  const std::vector<Index> same = match_names(before.nodes, after.nodes);
-  std::vector<Move> moves;
-  for (uint32_t number = 0; number < kSampleKeys; ++number) {
-    const Index from = owner_of_sample(before.placement, number);
-    const Index to = owner_of_sample(after.placement, number);
-    const bool stayed = from == kNobody || to == kNobody ? from == to : same[from] == to;
-    if (!stayed) moves.emplace_back(from, to);
-  }
-  return moves;
-}
+double share_of(size_t part, size_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
 
 }  // namespace
 
-std::vector<double> sample_shares(const Placement& placement, size_t backends) {
+std::vector<Index> sample_owners(const Placement& placement, uint32_t draw) {
+  std::vector<Index> owners(kSampleKeys);
+  for (uint32_t i = 0; i < kSampleKeys; ++i) owners[i] = owner_of_sample(placement, draw * kSampleKeys + i);
+  return owners;
+}
+
+std::vector<double> shares_among(std::span<const Index> owners, size_t backends) {
   std::vector<double> shares(backends);
-  for (uint32_t number = 0; number < kSampleKeys; ++number) {
-    if (const Index owner = owner_of_sample(placement, number); owner != kNobody) shares[owner] += 1.0 / kSampleKeys;
+  for (const Index owner : owners) {
+    if (owner != kNobody) ++shares[owner];
   }
+  for (double& share : shares) share /= static_cast<double>(owners.size());
   return shares;
 }
 
+std::vector<double> sample_shares(const Placement& placement, size_t backends) {
+  return shares_among(sample_owners(placement), backends);
+}
+
 Movement measure_movement(const Side& before, const Side& after) {
-  std::vector<Move> moves = sample_moves(before, after);
-  std::ranges::sort(moves);
-  Movement movement{.moved = static_cast<double>(moves.size()) / kSampleKeys};
-  auto& flows = movement.flows;
-  for (const auto& [from, to] : moves) {
-    if (flows.empty() || flows.back().from != from || flows.back().to != to) flows.push_back({from, to, 0});
-    flows.back().share += 1.0 / kSampleKeys;  // exact, as the sample's size is a power of two
+  return measure_movement(before.nodes, sample_owners(before.placement), after.nodes, sample_owners(after.placement));
+}
+
+Movement measure_movement(std::span<const Node> before, std::span<const Index> owners_before,
+                          std::span<const Node> after, std::span<const Index> owners_after) {
+  const std::vector<Index> same = match_names(before, after);
+  const size_t keys = owners_before.size();
+  std::vector<Move> moves;
+  for (size_t key = 0; key < keys; ++key) {
+    const Index from = owners_before[key];
+    const Index to = owners_after[key];
+    const bool stayed = from == kNobody || to == kNobody ? from == to : same[from] == to;
+    if (!stayed) moves.emplace_back(from, to);
   }
-  std::ranges::sort(flows, {}, [](const Flow& flow) { return std::tuple(-flow.share, flow.from, flow.to); });
+  std::ranges::sort(moves);
+
+  Movement movement{.moved = share_of(moves.size(), keys)};
+  for (auto first = moves.begin(); first != moves.end();) {
+    const auto end = std::upper_bound(first, moves.end(), *first);
+    movement.flows.push_back({first->first, first->second, share_of(end - first, keys)});
+    first = end;
+  }
+  std::ranges::sort(movement.flows, {}, [](const Flow& flow) { return std::tuple(-flow.share, flow.from, flow.to); });
   return movement;
 }
 

@@ -79,6 +79,31 @@ Key find_cookie_key(const config::Pool& pool, const Traffic& traffic, Overlay co
   return {};
 }
 
+Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std::string& storage) {
+  const auto is = [](const config::KeySource& source, Kind kind) {
+    return source.size() == 1 && source[0].kind == kind;
+  };
+  if (is(pool.key.front(), Kind::random)) return {Key::Kind::random};
+  if (text.empty()) return {};
+  if (as_text) return {Key::Kind::found, text};
+
+  const config::KeySource* host = nullptr;
+  bool other_text = false;
+  for (const config::KeySource& source : pool.key) {
+    if (is(source, Kind::client_ip)) {
+      if (read_source(source, pool, {base::Ip::parse(text)}, {}, storage)) return {Key::Kind::found, storage, &source};
+    } else if (is(source, Kind::host)) {
+      host = &source;
+    } else if (!is(source, Kind::random)) {
+      other_text = true;
+    }
+  }
+  if (host == nullptr || other_text) return {Key::Kind::found, text};
+  http::Request request;
+  request.authority = text;
+  return read_source(*host, pool, {.request = &request}, {}, storage) ? Key{Key::Kind::found, storage, host} : Key{};
+}
+
 bool has_cookie(const config::KeySource& source) {
   return std::ranges::count(source, Kind::cookie, &config::KeyPart::kind) > 0;
 }

@@ -32,6 +32,11 @@ Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& stor
 Key find_cookie_key(const config::Pool& pool, const Traffic& traffic, std::span<const http::SetCookie> cookies,
                     std::string& storage);
 
+// The key that an operator means by `text`: an address if it reads as one and the pool keys on client_ip, a host if
+// the pool has no other source of text, and otherwise, or with `as_text`, just these bytes. It has a source only in the
+// first two cases.
+Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std::string& storage);
+
 bool has_cookie(const config::KeySource& source);
 bool has_cookie(const config::KeySource& source, std::string_view name);
 

@@ -1,0 +1,62 @@
+// What a change of configuration would move. Pure, and slow on a large pool.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "config/config.h"
+#include "route/snapshot.h"
+
+namespace ringway::control {
+
+// The pool as its configuration alone describes it: every backend is up but those in `down`. It has no `state`. It
+// takes the ring of `similar`, which may be null, if that fits.
+std::shared_ptr<const route::Pool> compile_offline(const config::Pool& config, std::span<const ring::Index> down = {},
+                                                   const route::Pool* similar = nullptr);
+
+// Whether traffic is known by other keys than before. Only the first source is judged: how much traffic falls back on
+// the others is not known here.
+bool changes_keys(const config::Pool& before, const config::Pool& after);
+
+// Each backend's share of the keys, as the pool stands.
+std::vector<double> key_shares(const route::Pool& pool);
+// The share of keys that change backend, a changed key source included.
+double moved_share(const route::Pool& before, const route::Pool& after);
+
+// The same for two configurations, with their states and with every backend up. Each placement is over all of its
+// pool's backends.
+double planned_move(const config::Pool& before, const ring::Placement& before_placement, const config::Pool& after,
+                    const ring::Placement& after_placement);
+
+// Whether a sampled share is past a limit by more than the sample's error.
+bool moves_too_much(double moved, double limit);
+
+struct PoolPlan {
+  struct Flow {
+    std::string from;  // empty for nobody
+    std::string to;
+    double share = 0;
+  };
+  using Shares = std::vector<std::pair<std::string, double>>;
+
+  std::string pool;
+  // None for a pool that is new, removed, or has backends from DNS.
+  std::optional<double> moved;
+  std::optional<double> minimum;
+  bool counted = false;     // over the operator's keys, so without a sampling error
+  std::vector<Flow> flows;  // largest first
+  Shares before;
+  Shares after;
+};
+
+struct Plan {
+  std::vector<PoolPlan> pools;
+  std::vector<std::string> warnings;
+};
+
+// One of the two may be null. Measured on `keys` if there are any.
+PoolPlan plan_pool(const config::Pool* before, const config::Pool* after, std::span<const std::string_view> keys);
+
+}  // namespace ringway::control
