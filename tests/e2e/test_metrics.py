@@ -1,11 +1,9 @@
 """The admin port's metrics, against the traffic that was sent."""
 
-import json
 import random
 import subprocess
 import time
 from collections import Counter
-from urllib.parse import urlencode
 
 import pytest
 
@@ -16,7 +14,7 @@ from harness.cluster import (KEYS, NO_EJECTION, QUICK_CHECKS, Cluster, keys_of, 
 from harness.config import make_config, make_listener, make_pool
 from harness.load import Load
 from harness.messages import request, response
-from harness.peer import Peer
+from harness.prometheus import Prometheus
 from harness.wait import PATIENCE, wait_until
 
 ODD_NAMES = ['say "hi"', "back\\slash\\n", 'x"} 1', "{0} %s %n", "Zürich 東京", "#, =x"]
@@ -417,31 +415,13 @@ def test_no_key_cookie_or_client_address_is_in_the_metrics_or_the_log(ringway, h
         assert "secret" not in text and "127.77.66.55" not in text
 
 
-def test_a_real_prometheus_scrapes_the_proxy(cluster, cleanup, new_address, tmp_path):
+def test_a_real_prometheus_scrapes_the_proxy(cluster, cleanup, tmp_path):
     served = Counter(placement(cluster.proxy).values())
-    address = new_address()
-    (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
+    prometheus = Prometheus(tmp_path, {"scrape_configs": [{
         "job_name": "ringway", "scrape_interval": "1s",
-        "static_configs": [{"targets": [str(cluster.proxy.admin_address)]}]}]}))
-    prometheus = subprocess.Popen(
-        ["prometheus", f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/data",
-         f"--web.listen-address={address}"], stdin=subprocess.DEVNULL)
-    cleanup.callback(prometheus.wait)
-    cleanup.callback(prometheus.kill)
-
-    def query(expression):
-        assert prometheus.poll() is None, "Prometheus ended"
-        try:
-            with Peer(net.connect(address)) as client:
-                answer = client.fetch(f"/api/v1/query?{urlencode({'query': expression})}", host=address)
-        except ConnectionError:
-            return {}
-        found = json.loads(answer.body)["data"]["result"] if answer.status == 200 else []
-        return {series["metric"].get("backend"): float(series["value"][1]) for series in found}
-
-    # Prometheus takes five seconds to find even a static target.
-    counts = wait_until(lambda: query("sum by (backend) (last_over_time(ringway_backend_requests_total[5m]))"),
-                        "a scrape", timeout=6 * PATIENCE)
-    assert counts == served
-    assert query("max_over_time(up[5m])") == {None: 1}
-    assert query("sum(last_over_time(ringway_backend_keyspace_ratio[5m]))") == {None: pytest.approx(1)}
+        "static_configs": [{"targets": [str(cluster.proxy.admin_address)]}]}]})
+    cleanup.callback(prometheus.close)
+    counts = prometheus.wait_for("sum by (backend) (last_over_time(ringway_backend_requests_total[5m]))")
+    assert {labels["backend"]: value for labels, value in counts} == served
+    assert prometheus.query("sum(max_over_time(up[5m]))") == [({}, 1)]
+    assert prometheus.query("sum(last_over_time(ringway_backend_keyspace_ratio[5m]))") == [({}, pytest.approx(1))]

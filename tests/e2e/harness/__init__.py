@@ -13,5 +13,7 @@
     load       bounded traffic from threads
     dns        a real dnsmasq
     observe    waiting on what the proxy reports
+    prometheus a real Prometheus
+    browser    a headless Chromium
     sessions   an application that keeps sessions in memory, and its visitors
 """
