@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "cli/demo_site.h"
 
@@ -65,16 +66,19 @@ void tour(DemoSite& site) {
 
 void print_things_to_try(const DemoSite& site) {
   fmt::print(
-      "\nStill serving; Ctrl-C stops it. In another terminal, try:\n\n"
+      "\nThe status page is at http://{admin}/\n"
+      "Still serving; Ctrl-C stops it. In another terminal, try:\n\n"
       "  curl -b sid=alice http://{ring}/\n"
       "  curl -b sid=bob http://{ring}/\n"
-      "  curl -s http://{admin}/metrics | grep -E '^ringway_(ring|backend_keyspace)'\n\n"
+      "  curl -s http://{admin}/metrics | grep -E '^ringway_(ring|backend_keyspace)'\n"
+      "  {program} status --config {config}\n"
+      "  {program} explain --config {config} --pool app alice bob\n\n"
       "Then uncomment backend {spare} in the config file, save it, and read in the log what moved:\n\n"
       "  {config}\n"
       "  {log}\n",
       fmt::arg("ring", site.ring.to_string()), fmt::arg("admin", site.admin.to_string()),
       fmt::arg("spare", site.backends.back().name()), fmt::arg("config", site.config_file.native()),
-      fmt::arg("log", site.log_file.native()));
+      fmt::arg("program", program_invocation_name), fmt::arg("log", site.log_file.native()));
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ DemoBackend::DemoBackend(io::Loop& loop, std::string name)
 }
 
 void DemoBackend::start() {
-  const auto answer = [body = name_ + "\n"](const control::Respond& respond) {
+  const auto answer = [body = name_ + "\n"](const control::AdminRequest&, const control::Respond& respond) {
     respond(200, control::kPlainText, body);
   };
   auto sockets = std::make_shared<io::ListenSockets>(endpoint_, io::ListenSockets::Options{});

@@ -3,9 +3,13 @@
 
 #include "cli/check.h"
 #include "cli/demo.h"
+#include "cli/explain.h"
 #include "cli/output.h"
+#include "cli/plan.h"
 #include "cli/reload.h"
 #include "cli/run.h"
+#include "cli/state.h"
+#include "cli/status.h"
 #include "control/process.h"
 
 namespace ringway::cli {
@@ -20,6 +24,96 @@ void add_config(CLI::App& command, std::string& file) {
 
 void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Report as JSON on standard output"); }
 
+CLI::App& add_explain(CLI::App& app, ExplainOptions& options) {
+  CLI::App& command = *app.add_subcommand("explain", "Show where keys go, and why");
+  command.add_option("key", options.keys, "The keys; - reads one a line from standard input")->required();
+  add_config(command, options.config);
+  command.add_option("-p,--pool", options.pool, "The pool, if there are several")->type_name("NAME");
+  CLI::Option* live = command.add_flag("--live", options.live, "Ask the running proxy, which knows health and DNS");
+  command.add_option("--down", options.down, "Suppose that this backend is down; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->excludes(live);
+  command.add_option("--successors", options.successors, "How many to list at most (default 8)")
+      ->check(CLI::Range(size_t{0}, control::kMaxSuccessors));
+  command.add_flag("--text", options.text, "Take keys as they are, not as addresses or host names");
+  add_json(command, options.json);
+  command.footer(
+      "A pin or a spill can send a request elsewhere.\n\n"
+      "Examples:\n"
+      "  ringway explain --config ringway.yaml user-17 203.0.113.9\n"
+      "  ringway explain --pool app --down b --json - < keys.txt\n"
+      "  ringway explain --live user-17");
+  return command;
+}
+
+CLI::App& add_plan(CLI::App& app, PlanOptions& options) {
+  CLI::App& command = *app.add_subcommand("plan", "Show what a change of the configuration would move");
+  command.add_option("old", options.before, "The file as it is")->type_name("FILE")->required();
+  command.add_option("new", options.after, "The file as it would be")->type_name("FILE")->required();
+  command.add_option("-p,--pool", options.pool, "Only this pool")->type_name("NAME");
+  command.add_option("--keys", options.keys, "Measure on these keys, one a line; - is standard input")
+      ->type_name("FILE");
+  command.add_option("--max-moved", options.max_moved, "Exit with 1 if a pool moves more, as in 0.1 or 10%")
+      ->type_name("SHARE")
+      ->check(check_share);
+  add_json(command, options.json);
+  command.footer(
+      "Uses no network.\n\n"
+      "Examples:\n"
+      "  ringway plan /etc/ringway/ringway.yaml edited.yaml\n"
+      "  ringway plan old.yaml new.yaml --keys users.txt --max-moved 10%");
+  return command;
+}
+
+CLI::App& add_status(CLI::App& app, StatusOptions& options) {
+  CLI::App& command = *app.add_subcommand("status", "Show the running proxy's backends and recent changes");
+  add_config(command, options.config);
+  command.add_option("-p,--pool", options.pool, "Only this pool, with every backend")->type_name("NAME");
+  command.add_flag("--hot-keys", options.hot_keys, "Add the heaviest keys");
+  add_json(command, options.json);
+  command.footer(
+      "Examples:\n"
+      "  ringway status\n"
+      "  ringway status --pool app --hot-keys");
+  return command;
+}
+
+CLI::App& add_state(CLI::App& app, const std::string& name, const std::string& purpose, StateOptions& options) {
+  CLI::App& command = *app.add_subcommand(name, purpose);
+  command.add_option("backend", options.target, "The backend, after its pool and a slash")
+      ->type_name("POOL/BACKEND")
+      ->required()
+      ->check([](const std::string& text) {
+        const size_t slash = text.find('/', 1);
+        return slash < text.size() - 1 && !text.empty() ? "" : "expected POOL/BACKEND, as in app/b";
+      });
+  add_config(command, options.config);
+  add_json(command, options.json);
+  command.footer(
+      "The state overrides the file's. It outlasts reloads and a crash, but not a clean stop.\n\n"
+      "Examples:\n"
+      "  ringway " +
+      name +
+      " app/b\n"
+      "  ringway " +
+      name + " --config ringway.yaml app/10.0.0.2:8080");
+  return command;
+}
+
+CLI::App& add_drain(CLI::App& app, StateOptions& options) {
+  CLI::App& command = add_state(app, "drain", "Send a backend nothing new but its pinned sessions", options);
+  CLI::Option* wait = command.add_flag("--wait", options.wait, "Show progress until the drain is complete");
+  const std::map<std::string, double> units{{"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}};
+  command.add_option("--timeout", options.timeout, "Exit with 1 after this long, as in 90s or 10m; the drain goes on")
+      ->type_name("DURATION")
+      ->transform(CLI::AsNumberWithUnit(units).description(""))
+      ->check(CLI::Range(0.001, 1e9).description(""))
+      ->needs(wait);
+  command.footer(command.get_footer() + "\n  ringway drain app/b --wait --timeout 10m");
+  return command;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Ringway: a TCP and HTTP proxy that sends each key to the same backend.", "ringway");
   app.set_version_flag("--version", "ringway " + std::string(control::version()), "Print the version and exit");
@@ -30,21 +124,42 @@ int dispatch(int argc, char** argv) {
   add_config(run_command, run_options.config);
   run_command.footer(
       "SIGHUP reloads the file. SIGTERM or SIGINT lets the work in flight finish, and a second one stops at once.\n"
-      "The log goes to standard error.");
+      "The log goes to standard error.\n\n"
+      "Examples:\n"
+      "  ringway run --config ringway.yaml");
 
   CheckOptions check_options;
   CLI::App& check_command = *app.add_subcommand("check", "Find every problem in a configuration file");
   add_config(check_command, check_options.config);
   add_json(check_command, check_options.json);
-  check_command.footer("Exits with 0, or with 1 and each problem as FILE:LINE:COLUMN: cause. Uses no network.");
+  check_command.footer(
+      "Exits with 0, or with 1 and each problem as FILE:LINE:COLUMN: cause. Uses no network.\n\n"
+      "Examples:\n"
+      "  ringway check --config ringway.yaml");
 
   ReloadOptions reload_options;
   CLI::App& reload_command = *app.add_subcommand("reload", "Apply the edited file to the running proxy");
   add_config(reload_command, reload_options.config);
+  reload_command.add_flag("--force", reload_options.force, "Go ahead even if a pool moves more than its max_moved");
   add_json(reload_command, reload_options.json);
   reload_command.footer(
       "Give the same file as to `run`. Waits, then prints what changed and the share of keys that moved.\n"
-      "If anything is wrong, nothing changes and the exit status is 1.");
+      "If anything is wrong, nothing changes and the exit status is 1.\n\n"
+      "Examples:\n"
+      "  ringway reload --config ringway.yaml\n"
+      "  ringway reload --force");
+
+  StatusOptions status_options;
+  const CLI::App& status_command = add_status(app, status_options);
+  StateOptions state_options;
+  const CLI::App& drain_command = add_drain(app, state_options);
+  const CLI::App& disable_command = add_state(app, "disable", "Send a backend nothing new at all", state_options);
+  const CLI::App& enable_command = add_state(app, "enable", "Put a backend back in service", state_options);
+
+  ExplainOptions explain_options;
+  const CLI::App& explain_command = add_explain(app, explain_options);
+  PlanOptions plan_options;
+  const CLI::App& plan_command = add_plan(app, plan_options);
 
   DemoOptions demo_options;
   CLI::App& demo_command = *app.add_subcommand("demo", "Tour the proxy on loopback, in front of built-in backends");
@@ -55,7 +170,8 @@ int dispatch(int argc, char** argv) {
       "  ringway demo\n"
       "  ringway check --config ringway.yaml\n"
       "  ringway run --config ringway.yaml\n"
-      "  ringway reload --help");
+      "  ringway status --config ringway.yaml\n"
+      "  ringway drain --help");
 
   try {
     app.parse(argc, argv);
@@ -65,6 +181,12 @@ int dispatch(int argc, char** argv) {
   if (run_command) return run(run_options);
   if (check_command) return check(check_options);
   if (reload_command) return reload(reload_options);
+  if (explain_command) return explain(explain_options);
+  if (plan_command) return plan(plan_options);
+  if (status_command) return status(status_options);
+  if (drain_command) return set_state(state_options, config::State::drain);
+  if (disable_command) return set_state(state_options, config::State::disabled);
+  if (enable_command) return set_state(state_options, config::State::active);
   if (demo_command) return demo(demo_options);
   std::cerr << app.help();
   return kUsageError;

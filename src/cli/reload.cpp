@@ -12,8 +12,9 @@
 namespace ringway::cli {
 namespace {
 
-control::Outcome ask(const std::string& config) try {
-  const control::ApiResponse response = control::call_proxy(config, "POST", control::kReloadPath);
+control::Outcome ask(const ReloadOptions& options) try {
+  const control::ApiResponse response =
+      control::call_proxy(options.config, "POST", control::kReloadPath, options.force ? R"({"force":true})" : "");
   return control::outcome_from_json(response.body)
       .value_or(control::Outcome{{fmt::format("the proxy's answer (status {}) cannot be read", response.status)}});
 } catch (const std::runtime_error& error) {
@@ -33,7 +34,7 @@ void print(const control::Outcome& outcome) {
 }  // namespace
 
 int reload(const ReloadOptions& options) {
-  const control::Outcome outcome = ask(options.config);
+  const control::Outcome outcome = ask(options);
   if (options.json) {
     fmt::print("{}", control::to_json(outcome));
   } else {

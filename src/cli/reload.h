@@ -7,6 +7,7 @@ namespace ringway::cli {
 
 struct ReloadOptions {
   std::string config;
+  bool force = false;
   bool json = false;
 };
 

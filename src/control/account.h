@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "control/change.h"
+#include "control/timeline.h"
 
 namespace ringway::control {
 
@@ -21,6 +22,7 @@ struct Account {
   std::string fingerprint;
   std::string live_fingerprint;
   std::array<Total, kChangeCauseLabels.size()> totals{};
+  Timeline timeline;
   double last_moved = 0;        // by the latest change to the ring
   std::optional<double> moved;  // by the change that led to this account, whatever it was; none for a new pool
 };

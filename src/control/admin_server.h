@@ -4,6 +4,8 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,20 +17,43 @@
 namespace ringway::control {
 
 constexpr std::string_view kPlainText = "text/plain; charset=utf-8";
+constexpr std::string_view kJson = "application/json";
 
 // To be called once, now or later. It does nothing if the client has gone.
 using Respond = std::function<void(int status, std::string_view content_type, std::string_view body)>;
 
+// Answered as {"error": text}. A handler may throw it in place of responding.
+struct Refusal {
+  int status;
+  std::string text;
+};
+
+struct AdminRequest {
+  std::vector<std::string> parameters;  // decoded, one for each "{}" of the route's path
+  std::string query;
+  std::string body;
+};
+
 struct AdminRoute {
+  enum class Access { read, change, keys };
+
   std::string_view method;  // GET takes HEAD too
-  std::string_view path;
-  std::function<void(const Respond&)> handle;
+  std::string_view path;    // a segment "{}" stands for any
+  std::function<void(const AdminRequest&, const Respond&)> handle;
+  Access access = Access::read;
+  std::string_view policy = "default-src 'none'; frame-ancestors 'none'";  // its Content-Security-Policy
+};
+
+// Either may be missing.
+struct AdminRules {
+  std::function<bool(int fd)> admit;
+  // Judges a request by its head, before any body is read.
+  std::function<std::optional<Refusal>(AdminRoute::Access, const http::Fields&)> screen;
 };
 
 class AdminServer {
  public:
-  // `admit`, if there is one, judges each new connection.
-  AdminServer(io::Loop& loop, std::vector<AdminRoute> routes, std::function<bool(int fd)> admit = {});
+  AdminServer(io::Loop& loop, std::vector<AdminRoute> routes, AdminRules rules = {});
   AdminServer(const AdminServer&) = delete;
   ~AdminServer();
 
@@ -42,7 +67,7 @@ class AdminServer {
 
   io::Loop& loop_;
   std::vector<AdminRoute> routes_;
-  std::function<bool(int)> admit_;
+  AdminRules rules_;
   std::shared_ptr<const io::ListenSockets> sockets_;
   std::list<io::Acceptor> acceptors_;
   std::list<Connection*> connections_;  // the least recently used first

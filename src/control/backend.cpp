@@ -66,16 +66,19 @@ bool Backend::undecided() const {
 }
 
 std::string Backend::describe() const {
-  const std::string& name = routing_.name;
+  return up() ? fmt::format("{} is up", routing_.name) : fmt::format("{} is down ({})", routing_.name, cause());
+}
+
+std::string Backend::cause() const {
   switch (status()) {
-    case Status::unresolved: return fmt::format("{} is down ({} is not resolved)", name, address_.host);
-    case Status::unchecked: return fmt::format("{} is down (not checked yet)", name);
-    case Status::failing: return fmt::format("{} is down (check failed: {})", name, check_failure_);
-    case Status::ejected: return fmt::format("{} is down (ejected: {})", name, base::consequence(ejected_for_).label);
-    case Status::held: return fmt::format("{} is down (held out for flapping)", name);
+    case Status::unresolved: return address_.host + " is not resolved";
+    case Status::unchecked: return "not checked yet";
+    case Status::failing: return "check failed: " + check_failure_;
+    case Status::ejected: return fmt::format("ejected: {}", base::consequence(ejected_for_).label);
+    case Status::held: return "held out for flapping";
     case Status::up: break;
   }
-  return fmt::format("{} is up", name);
+  return {};
 }
 
 void Backend::on_host_change() {

@@ -50,6 +50,8 @@ class Backend final : private HostSubscriber {
   bool undecided() const;
   // "a is up", "a is down (Connection refused)".
   std::string describe() const;
+  // Why it is down; empty if it is up.
+  std::string cause() const;
 
  private:
   void on_host_change() override;

@@ -3,12 +3,25 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace ringway::control {
 namespace {
 
 constexpr size_t kMaxNotes = 12;
 
 }  // namespace
+
+std::optional<config::State> state_named(std::string_view label) {
+  const auto* found = std::ranges::find(kStateLabels, label);
+  if (found == kStateLabels.end()) return std::nullopt;
+  return static_cast<config::State>(found - kStateLabels.begin());
+}
+
+std::string percentage(double share) {
+  // One backend in thousands must not read as nothing.
+  return fmt::format("{:.{}f}%", share * 100, share > 0 && share < 0.001 ? 3 : 1);
+}
 
 void Notes::add(std::string note) {
   if (kept_.size() < kMaxNotes) return kept_.push_back(std::move(note));
@@ -28,10 +41,7 @@ std::vector<std::string> Notes::list() const {
 
 std::string PoolReport::to_string() const {
   std::string line = fmt::format("pool {}: {}", pool, fmt::join(changes, ", "));
-  if (!moved) return line;
-  // One backend in thousands must not read as no movement.
-  const int decimals = *moved > 0 && *moved < 0.001 ? 3 : 1;
-  return fmt::format("{}; moved {:.{}f}% of keys", line, *moved * 100, decimals);
+  return moved ? fmt::format("{}; moved {} of keys", line, percentage(*moved)) : line;
 }
 
 }  // namespace ringway::control

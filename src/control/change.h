@@ -11,11 +11,15 @@
 
 namespace ringway::control {
 
-enum class ChangeCause { reload, health, dns, ramp };
-constexpr auto kChangeCauseLabels = std::to_array<std::string_view>({"reload", "health", "dns", "ramp"});
+enum class ChangeCause { reload, health, dns, admin, ramp };
+constexpr auto kChangeCauseLabels = std::to_array<std::string_view>({"reload", "health", "dns", "admin", "ramp"});
 
 constexpr auto kStateLabels = std::to_array<std::string_view>({"active", "drain", "disabled"});
 constexpr std::string_view label_of(config::State state) { return kStateLabels[static_cast<size_t>(state)]; }
+std::optional<config::State> state_named(std::string_view label);
+
+// "25.0%"
+std::string percentage(double share);
 
 // A placement with what it was built from. Slow to make, so it is shared for as long as it fits.
 struct Layout {
@@ -50,6 +54,7 @@ struct Change {
   Notes notes;                    // with none, it is not logged
   unsigned flips = 0;             // how many times the set of backends that are up changed, or a ramp took a step
   bool alarming = false;
+  double time = 0;  // Unix time, which the ledger fills in
 };
 
 struct PoolReport {

@@ -20,10 +20,14 @@ class Call final : private wire::BackendEvents {
  public:
   explicit Call(io::Loop& loop) : loop_(loop) {}
 
-  ApiResponse make(const base::Endpoint& socket, const http::Request& request) {
+  ApiResponse make(const base::Endpoint& socket, const http::Request& request, std::string_view body) {
     auto target = std::make_shared<io::Target>(std::vector{socket});
     auto& client = io::spawn<wire::Http1Client>(loop_, std::move(target), kTimeouts.connect, nullptr);
     stream_ = &client.send_request(request, *this, kTimeouts, {});
+    if (!body.empty()) {
+      stream_->send_body(body);
+      stream_->send_end({});
+    }
     loop_.run();
     return std::move(response_);
   }
@@ -51,18 +55,24 @@ class Call final : private wire::BackendEvents {
 
 }  // namespace
 
-ApiResponse fetch(io::Loop& loop, const base::Endpoint& endpoint, http::Request request) {
+ApiResponse fetch(io::Loop& loop, const base::Endpoint& endpoint, http::Request request, std::string_view body) {
   request.authority = "localhost";
-  return Call(loop).make(endpoint, request);
+  if (!body.empty()) {
+    request.body = http::Body::sized;
+    request.length = body.size();
+    request.fields.add("Content-Type", "application/json");
+  }
+  return Call(loop).make(endpoint, request, body);
 }
 
-ApiResponse call_proxy(const std::string& config_file, std::string_view method, std::string_view path) {
+ApiResponse call_proxy(const std::string& config_file, std::string_view method, std::string_view path,
+                       std::string_view body) {
   http::Request request;
   request.method = method;
   request.target = path;
   const base::Endpoint socket = find_control_socket(config_file);
   io::Loop loop;
-  ApiResponse response = fetch(loop, socket, request);
+  ApiResponse response = fetch(loop, socket, request, body);
   if (!response.failure) return response;
   throw std::runtime_error(
       fmt::format("the proxy at {} did not answer: {}", socket.path, base::consequence(*response.failure).label));

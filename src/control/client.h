@@ -7,12 +7,11 @@
 
 #include "base/endpoint.h"
 #include "base/failure.h"
+#include "control/api_paths.h"
 #include "http/message.h"
 #include "io/loop.h"
 
 namespace ringway::control {
-
-constexpr std::string_view kReloadPath = "/api/v1/reload";
 
 struct ApiResponse {
   int status = 0;
@@ -21,9 +20,10 @@ struct ApiResponse {
 };
 
 // Runs the loop until the request is answered or has failed.
-ApiResponse fetch(io::Loop& loop, const base::Endpoint& endpoint, http::Request request);
+ApiResponse fetch(io::Loop& loop, const base::Endpoint& endpoint, http::Request request, std::string_view body = {});
 
 // Waits for the answer. Throws std::runtime_error if there is none.
-ApiResponse call_proxy(const std::string& config_file, std::string_view method, std::string_view path);
+ApiResponse call_proxy(const std::string& config_file, std::string_view method, std::string_view path,
+                       std::string_view body = {});
 
 }  // namespace ringway::control

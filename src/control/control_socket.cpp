@@ -41,7 +41,9 @@ std::vector<fs::path> places(const std::string& config_file) {
 // Whether nobody else can have put a socket there.
 bool is_own(const fs::path& directory) {
   struct stat status{};
-  return ::lstat(directory.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+  // systemd makes the system directory a symlink, where only root can make one.
+  const auto look = directory == kSystemDirectory ? ::stat : ::lstat;
+  return look(directory.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
          (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 

@@ -14,8 +14,9 @@ size_t checks_at_once() { return std::clamp<size_t>(descriptor_limit() / 4, 1, 1
 
 }  // namespace
 
-Controller::Controller(io::Loop& loop, unsigned workers)
+Controller::Controller(io::Loop& loop, unsigned workers, std::string overrides_file)
     : surroundings_(loop, workers, checks_at_once()),
+      overrides_(std::move(overrides_file)),
       publish_timer_(loop, [this] { publish_changes(); }),
       ledger_(loop, [this](Crew::Done done) { crew_.when_applied(std::move(done)); }),
       crew_(loop, workers, [this](const auto& backend, base::Cause cause) { on_suspect(backend.get(), cause); }) {}
@@ -23,6 +24,7 @@ Controller::Controller(io::Loop& loop, unsigned workers)
 void Controller::commit(Model next, ChangeCause cause, std::function<void(std::vector<PoolReport>)> done) {
   // What came before the commit is not put down to it.
   publish_changes();
+  overrides_.follow(*next.blueprint, surroundings_.loop.now());
   std::vector<Change> changes = hand_over(next);
   model_ = std::move(next);
   places_.clear();
@@ -47,11 +49,12 @@ std::vector<Change> Controller::hand_over(const Model& next) {
   for (const auto& pool : next.pools) {
     const std::shared_ptr<Pool>* old = earlier.find(pool->name());
     if (old != nullptr && *old == pool) continue;
-    changes.push_back(pool->take_over(old != nullptr ? old->get() : nullptr, [this, changed = pool.get()] {
+    const auto on_change = [this, changed = pool.get()] {
       // All the changes of one turn go out together.
       if (changed_.empty()) publish_timer_.start({});
       changed_.push_back(changed);
-    }));
+    };
+    changes.push_back(pool->take_over(old != nullptr ? old->get() : nullptr, on_change, overrides_.of(pool->name())));
   }
   const ByName later(next.pools, &Pool::name);
   for (const auto& pool : model_.pools) {
@@ -60,6 +63,16 @@ std::vector<Change> Controller::hand_over(const Model& next) {
     changes.back().notes.add("removed");
   }
   return changes;
+}
+
+void Controller::set_state(Pool& pool, size_t index, config::State state, std::function<void(double moved)> done) {
+  overrides_.set(*pool.config(), pool.config()->backends[index], state);
+  publish_changes();
+  std::optional<Change> change = pool.override_states(overrides_.of(pool.name()));
+  if (!change) return crew_.when_applied([done = std::move(done)] { done(0); });
+  publish();
+  ledger_.record(std::move(*change),
+                 [done = std::move(done)](const PoolReport& report) { done(report.moved.value_or(0)); });
 }
 
 void Controller::stop(base::Duration limit, Crew::Done done) {
@@ -86,6 +99,10 @@ void Controller::publish() {
   snapshot->listeners = model_.listeners;
   for (const auto& pool : model_.pools) snapshot->pools.push_back(pool->view().routing);
   snapshot->grace = model_.blueprint->settings.reload.grace;
+  if (const auto& log = model_.blueprint->settings.access_log) {
+    snapshot->access_log = access_file_.writer();
+    snapshot->access_format = log->format;
+  }
   crew_.apply(std::move(snapshot), model_.sockets);
 }
 

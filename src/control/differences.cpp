@@ -74,6 +74,7 @@ Notes pool_differences(const config::Pool& before, const config::Pool& after) {
                                               {"capacity", before.capacity == after.capacity},
                                               {"flapping", before.flapping == after.flapping},
                                               {"tunnels", before.tunnels == after.tunnels},
+                                              {"max_moved", before.max_moved == after.max_moved},
                                               {"discovery", before.discovery == after.discovery}}) {
     if (!same) notes.add(fmt::format("changed {}", name));
   }
@@ -90,6 +91,7 @@ std::vector<std::string> other_differences(const Blueprint& before, const Bluepr
   for (const auto& [name, same] : Comparisons{{"watch", a.watch == b.watch},
                                               {"log_level", a.log_level == b.log_level},
                                               {"admin", a.admin == b.admin},
+                                              {"access_log", a.access_log == b.access_log},
                                               {"dns", a.dns == b.dns},
                                               {"reload", a.reload == b.reload},
                                               {"stop", a.stop == b.stop}}) {

@@ -14,11 +14,16 @@ bool is_drained(const route::Pool& pool, ring::Index index, base::Time now) {
   // In the order in which work passes through them, so that none slips by between two readings.
   if (backend.gate.queued() > 0 || backend.gate.active() > 0) return false;
   if (backend.counters.sum([](const Counters& c) -> auto& { return c.active; }) > 0) return false;
+  return quiet_left(pool, index, now) == base::Clock::duration::zero();
+}
+
+base::Clock::duration quiet_left(const route::Pool& pool, ring::Index index, base::Time now) {
+  const route::BackendState& backend = *(*pool.backends)[index].state;
   if (!pool.pins || pool.config->backends[index].state == State::disabled || pool.conditions[index].drain_over) {
-    return true;
+    return {};
   }
   const base::Duration last_pinned(backend.counters.largest([](const Counters& c) -> auto& { return c.last_pinned; }));
-  return now >= base::Time(last_pinned) + pool.config->drain.quiet;
+  return std::max(base::Time(last_pinned) + pool.config->drain.quiet, now) - now;
 }
 
 void presume_pinned(route::BackendState& backend, base::Time now) {

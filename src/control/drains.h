@@ -12,6 +12,9 @@ namespace ringway::control {
 // Whether the backend is out of service, with no work left and none to expect. Any thread may call it.
 bool is_drained(const route::Pool& pool, ring::Index index, base::Time now);
 
+// How long a backend that is out of service must still go without a pinned request. Any thread may call it.
+base::Clock::duration quiet_left(const route::Pool& pool, ring::Index index, base::Time now);
+
 // For a backend that no worker knows yet. It may hold sessions that an earlier process or another replica pinned.
 void presume_pinned(route::BackendState& backend, base::Time now);
 

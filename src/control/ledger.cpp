@@ -2,6 +2,7 @@
 #include "control/ledger.h"
 
 #include "base/log.h"
+#include "control/process.h"
 
 namespace ringway::control {
 namespace {
@@ -22,6 +23,7 @@ Ledger::Ledger(io::Loop& loop, std::function<void(Done)> when_applied)
     : when_applied_(std::move(when_applied)), background_(loop, "ringway-ledger") {}
 
 void Ledger::record(Change change, std::function<void(const PoolReport&)> on_report) {
+  change.time = unix_time();
   Backlog& backlog = backlogs_[change.pool];
   if (backlog.length >= kMaxBacklog && !on_report && !backlog.last->on_report &&
       backlog.last->change.cause == change.cause) {

@@ -82,6 +82,9 @@ void collect_service(Families& out, const MetricSources& sources) {
   lookups.add({{"result", "failure"}}, sources.lookups.failures);
   out.counter("ringway_log_dropped_lines_total", "Log lines dropped because their reader fell behind.")
       .add({}, base::dropped_log_lines());
+  Family& lines = out.counter("ringway_access_log_lines_total", "Lines of the access log.");
+  lines.add({{"result", "written"}}, sources.access_log.written);
+  lines.add({{"result", "dropped"}}, sources.access_log.dropped);
   out.gauge("ringway_workers", "Threads that serve traffic.").add({}, sources.workers);
   out.gauge("ringway_build_info", "The version that is running.").add({{"version", std::string(version())}}, 1);
 }

@@ -18,6 +18,7 @@ struct MetricSources {
   std::vector<SourceStatus> discovery;
   ReloadStatus reloads;
   LookupCounts lookups;
+  io::LineWriter::Counts access_log;
   unsigned workers = 0;
   double start_time = 0;
 };

@@ -1,14 +1,10 @@
 // Writing and reading outcomes as JSON.
 #include "control/outcome.h"
 
-#include <nlohmann/json.hpp>
+#include "control/json.h"
 
 namespace ringway::control {
 namespace {
-
-using Json = nlohmann::json;
-
-std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
 
 Json verdict(const std::vector<std::string>& problems) { return {{"ok", problems.empty()}, {"problems", problems}}; }
 
@@ -19,12 +15,14 @@ std::string to_json(const Outcome& outcome) {
   json["changes"] = outcome.changes;
   json["pools"] = Json::object();
   for (const PoolReport& report : outcome.pools) {
-    json["pools"][report.pool] = {{"changes", report.changes}, {"moved", report.moved ? Json(*report.moved) : Json()}};
+    json["pools"][report.pool] = {{"changes", report.changes}, {"moved", or_null(report.moved)}};
   }
   return line_of(json);
 }
 
 std::string problems_to_json(const std::vector<std::string>& problems) { return line_of(verdict(problems)); }
+
+std::string error_to_json(std::string_view text) { return line_of({{"error", text}}); }
 
 std::optional<Outcome> outcome_from_json(const std::string& text) try {
   const Json json = Json::parse(text);

@@ -20,6 +20,7 @@ struct Outcome {
 // Each is one line, with its newline.
 std::string to_json(const Outcome& outcome);
 std::string problems_to_json(const std::vector<std::string>& problems);
+std::string error_to_json(std::string_view text);
 
 // None if `text` is not what to_json writes.
 std::optional<Outcome> outcome_from_json(const std::string& text);

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/log.h"
 #include "control/alarm.h"
@@ -26,10 +27,10 @@ std::string describe_target(const route::Backend& backend) {
 
 Pool::Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Pool* previous)
     : loop_(surroundings.loop),
-      config_(blueprint.config),
+      planned_(blueprint.config),
+      config_(planned_),
       layout_(blueprint.layout),
       state_(previous != nullptr ? previous->state_ : std::make_shared<route::PoolState>(surroundings.workers)),
-      census_(*config_),
       ramp_step_(loop_, [this] { on_ramp_step(); }),
       drain_deadline_(loop_, [this] { on_drain_deadline(); }),
       drain_poll_(loop_, [this] { log_completed_drains(); }) {
@@ -48,10 +49,11 @@ Pool::Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Poo
   }
 }
 
-Change Pool::take_over(const Pool* previous, std::function<void()> on_change) {
+Change Pool::take_over(const Pool* previous, std::function<void()> on_change, const PoolOverrides& overrides) {
+  adopt_states(overrides);
   for (const auto& backend : backends_) {
     backend->observe({});
-    backend->configure(config_);
+    backend->configure(planned_);
   }
   admit_newcomers();
   on_change_ = std::move(on_change);
@@ -68,7 +70,40 @@ Change Pool::take_over(const Pool* previous, std::function<void()> on_change) {
           .alarming = census_.usable_count() == 0 || !std::ranges::all_of(newcomers_, &Backend::up)};
 }
 
-void Pool::follow_backends() {
+std::optional<Change> Pool::override_states(const PoolOverrides& overrides) {
+  const std::shared_ptr<const config::Pool> before = config_;
+  adopt_states(overrides);
+  take_census();
+  Notes notes;
+  for (size_t index = 0; index < backends_.size(); ++index) {
+    const config::Backend& backend = config_->backends[index];
+    if (backend.state == before->backends[index].state) continue;
+    notes.add(fmt::format("{} now has state {} by command", backend.name, label_of(backend.state)));
+  }
+  if (notes.empty()) return std::nullopt;
+
+  std::vector<ring::Index> unmoved(backends_.size());
+  std::iota(unmoved.begin(), unmoved.end(), 0);
+  drains_ = Drains(*config_, drains_, unmoved, loop_.now());
+  if (!drains_.all_completed()) drain_poll_.start(kDrainPoll);
+  compile(notes);
+  return Change{name(), ChangeCause::admin, view_, std::move(notes), 1, census_.usable_count() == 0};
+}
+
+void Pool::adopt_states(const PoolOverrides& overrides) {
+  config_ = planned_;
+  if (!overrides.empty()) {
+    auto config = std::make_shared<config::Pool>(*planned_);
+    for (config::Backend& backend : config->backends) {
+      if (const auto found = overrides.find(backend.name); found != overrides.end())
+        backend.state = found->second.state;
+    }
+    config_ = std::move(config);
+  }
+  census_ = Census(*config_);
+}
+
+void Pool::take_census() {
   const auto count = [this] {
     for (size_t index = 0; index < backends_.size(); ++index) {
       census_.report(index, backends_[index]->up(), backends_[index]->is_ejected());
@@ -77,6 +112,10 @@ void Pool::follow_backends() {
   count();
   pardon_if_empty();
   count();
+}
+
+void Pool::follow_backends() {
+  take_census();
   for (size_t index = 0; index < backends_.size(); ++index) {
     Backend& backend = *backends_[index];
     if (origins_[index] == ring::kNobody) presume_pinned(*backend.routing().state, loop_.now());
@@ -105,7 +144,15 @@ Notes Pool::describe_start(const Pool* previous) const {
     notes.add(
         fmt::format("started with {} of {} backends up", std::ranges::count(census_.up(), true), backends_.size()));
   } else {
-    notes = pool_differences(*previous->config_, *config_);
+    notes = pool_differences(*previous->planned_, *planned_);
+  }
+  for (size_t index = 0; index < backends_.size(); ++index) {
+    const config::Backend& backend = config_->backends[index];
+    const config::State planned = planned_->backends[index].state;
+    const bool known =
+        origins_[index] != ring::kNobody && previous->planned_->backends[origins_[index]].state == planned;
+    if (backend.state == planned || known) continue;
+    notes.add(fmt::format("{} keeps state {} by command", backend.name, label_of(backend.state)));
   }
   for (const Backend* backend : newcomers_) {
     if (!backend->up()) notes.add(backend->describe());
@@ -172,10 +219,13 @@ void Pool::on_ramp_step() {
   note_each(change.notes, ramps_.step(loop_.now()), "has ended its slow start");
 }
 
-// The deadline is the last effect of the reload that set the state. It moves no key.
+// The deadline is the last effect of the reload or command that set the state. It moves no key.
 void Pool::on_drain_deadline() {
-  Change& change = open_change(ChangeCause::reload);
-  note_each(change.notes, drains_.expire(loop_.now()), "has reached its drain deadline");
+  const std::vector<ring::Index> expired = drains_.expire(loop_.now());
+  const bool by_file = std::ranges::all_of(
+      expired, [this](ring::Index index) { return planned_->backends[index].state == config::State::drain; });
+  note_each(open_change(by_file ? ChangeCause::reload : ChangeCause::admin).notes, expired,
+            "has reached its drain deadline");
 }
 
 void Pool::log_completed_drains() {

@@ -9,6 +9,7 @@
 #include "control/blueprint.h"
 #include "control/census.h"
 #include "control/drains.h"
+#include "control/overrides.h"
 #include "control/ramps.h"
 
 namespace ringway::control {
@@ -21,14 +22,17 @@ class Pool {
   Pool(const Pool&) = delete;
 
   // Puts the pool in service. From then on `on_change` is called whenever `take_changes` gains something to give.
-  Change take_over(const Pool* previous, std::function<void()> on_change);
+  Change take_over(const Pool* previous, std::function<void()> on_change, const PoolOverrides& overrides = {});
+  // Takes on other overrides, after `take_changes`. None if no state changes.
+  std::optional<Change> override_states(const PoolOverrides& overrides);
   // The changes since the last call, in order, with neighbours of the same cause joined. Brings `view` up to date.
   std::vector<Change> take_changes();
   // Traffic to this backend keeps failing.
   void suspect(size_t index, base::Cause cause);
 
-  const std::string& name() const { return config_->name; }
-  const std::shared_ptr<const config::Pool>& config() const { return config_; }
+  const std::string& name() const { return planned_->name; }
+  // Without the states set by command.
+  const std::shared_ptr<const config::Pool>& config() const { return planned_; }
   const std::vector<std::shared_ptr<Backend>>& backends() const { return backends_; }
   // The backends that are not shared with the previous version.
   const std::vector<Backend*>& newcomers() const { return newcomers_; }
@@ -36,6 +40,8 @@ class Pool {
   bool in_service() const { return view_.routing != nullptr; }
 
  private:
+  void adopt_states(const PoolOverrides& overrides);
+  void take_census();
   void admit_newcomers();
   void follow_backends();
   void on_backend_change(size_t index, ChangeCause cause);
@@ -51,7 +57,8 @@ class Pool {
   void note_each(Notes& notes, const std::vector<ring::Index>& indexes, std::string_view what) const;
 
   io::Loop& loop_;
-  std::shared_ptr<const config::Pool> config_;
+  std::shared_ptr<const config::Pool> planned_;
+  std::shared_ptr<const config::Pool> config_;  // with the states set by command
   std::shared_ptr<const Layout> layout_;
   std::shared_ptr<route::PoolState> state_;
   std::vector<std::shared_ptr<Backend>> backends_;

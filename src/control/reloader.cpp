@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "config/load.h"
 #include "control/differences.h"
+#include "control/guard.h"
 #include "control/process.h"
 
 namespace ringway::control {
@@ -33,7 +34,9 @@ Reading read_config(const std::string& file, const Blueprint& previous) try {
   const std::optional<FileStamp> stamp = stamp_of(file);
   config::Loaded loaded = config::load_file(file);
   Reading reading{stamp_of(file) == stamp ? stamp : std::nullopt, nullptr, std::move(loaded.problems)};
-  if (loaded.config) reading.blueprint = make_blueprint(std::move(*loaded.config), previous);
+  if (!loaded.config) return reading;
+  reading.blueprint = make_blueprint(std::move(*loaded.config), previous);
+  reading.excesses = excessive_moves(previous, *reading.blueprint);
   return reading;
 } catch (const std::exception& failure) {
   return {.problems = {fmt::format("{}: cannot build the rings: {}", file, failure.what())}};
@@ -60,9 +63,9 @@ const Model& Reloader::start(const Reading& reading) {
   return stage(reading.blueprint);
 }
 
-void Reloader::request(Done done) {
+void Reloader::request(Done done, bool force) {
   if (stopped_) return answer({std::move(done)}, refusal_to_stop());
-  queued_.push_back(std::move(done));
+  queued_.push_back({std::move(done), force ? stamp_of(file_) : std::nullopt});
   begin_next();
 }
 
@@ -70,7 +73,7 @@ void Reloader::stop() {
   stopped_ = true;
   watch_.reset();
   staging_.stop();
-  answer(std::exchange(queued_, {}), refusal_to_stop());
+  for (const Request& request : std::exchange(queued_, {})) answer({request.done}, refusal_to_stop());
   if (phase_ != Phase::committing) answer(std::exchange(current_, {}), refusal_to_stop());
 }
 
@@ -98,10 +101,31 @@ void Reloader::begin_next() {
   if (!wanted) return;
   cause_ = ChangeCause::reload;
   phase_ = Phase::reading;
-  current_ = std::exchange(queued_, {});
+  take_requests();
   events_.on_reload_begun();
   background_.run([file = file_, previous = controller_.model().blueprint] { return read_config(file, *previous); },
                   [this, settled = std::exchange(settled_, {})](const Reading& reading) { on_read(reading, settled); });
+}
+
+void Reloader::take_requests() {
+  forced_ = queued_.empty() ? std::nullopt : queued_.front().forced;
+  for (; !queued_.empty() && queued_.front().forced == forced_; queued_.pop_front()) {
+    current_.push_back(std::move(queued_.front().done));
+  }
+}
+
+// Returns the problems.
+std::vector<std::string> Reloader::judge_excesses(const Reading& reading) const {
+  std::vector<std::string> problems;
+  for (const std::string& excess : reading.excesses) {
+    if (forced_ && forced_ == reading.stamp) {
+      base::log(warning, "{}; forced", excess);
+    } else {
+      problems.push_back(fmt::format("{}; {}if that is meant, use `ringway reload --force`", excess,
+                                     forced_ ? "the file changed after it was forced; " : ""));
+    }
+  }
+  return problems;
 }
 
 void Reloader::on_read(const Reading& reading, const std::optional<FileStamp>& settled) {
@@ -114,6 +138,7 @@ void Reloader::on_read(const Reading& reading, const std::optional<FileStamp>& s
   }
   last_read_ = reading.stamp;
   if (!reading.blueprint) return finish({.problems = reading.problems});
+  if (auto problems = judge_excesses(reading); !problems.empty()) return finish({.problems = std::move(problems)});
   try {
     require_same_workers(controller_.model().blueprint->settings.workers, reading.blueprint->settings.workers,
                          controller_.surroundings().workers);
@@ -130,8 +155,10 @@ const Model& Reloader::stage(std::shared_ptr<const Blueprint> blueprint) {
   if (settings.watch && !watch_) {
     watch = std::make_unique<FileWatch>(loop_, file_, [this](const FileStamp& stamp) { on_settled(stamp); });
   }
+  AccessFile::Opened access_log = AccessFile::open(settings.access_log);
   // The last step that can fail, because it takes effect at once: new names are looked up with the new servers.
   controller_.surroundings().hosts.configure(settings.dns);
+  controller_.access_file().stage(std::move(access_log));
   if (watch || !settings.watch) watch_ = std::move(watch);
   phase_ = Phase::staging;
   return staging_.begin(std::move(next));
@@ -141,10 +168,12 @@ void Reloader::commit(Model next) {
   phase_ = Phase::committing;
   if (cause_ == ChangeCause::dns) return commit_rediscovery(std::move(next));
   events_.on_commit(next);
+  controller_.access_file().commit();
   std::vector<std::string> changes;
   if (!starting_) changes = other_differences(*controller_.model().blueprint, *next.blueprint);
   for (const std::string& line : changes) base::log(info, "{}", line);
   controller_.commit(std::move(next), cause_, [this, changes = std::move(changes)](std::vector<PoolReport> pools) {
+    controller_.access_file().close_if_off();
     finish({.changes = changes, .pools = std::move(pools)});
   });
 }

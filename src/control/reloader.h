@@ -3,6 +3,7 @@
 // Changed DNS answers take turns with reloads on the last part of that road.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,6 +21,7 @@ struct Reading {
   std::optional<FileStamp> stamp;              // none if it is missing, or changed meanwhile
   std::shared_ptr<const Blueprint> blueprint;  // null if there are problems
   std::vector<std::string> problems;
+  std::vector<std::string> excesses;  // over a pool's max_moved
 };
 
 // Slow. Does not throw.
@@ -53,17 +55,24 @@ class Reloader {
 
   // Returns the model that is about to be committed. Throws std::runtime_error.
   const Model& start(const Reading& reading);
-  // All the requests that come during one reload are answered by the next.
-  void request(Done done = {});
+  // The requests that come during one reload are answered together by the next, but forced ones apart from the rest.
+  // `force` lifts max_moved, and only for the file as it is now.
+  void request(Done done = {}, bool force = false);
   // Refuses later requests, and the current one unless it is committed.
   void stop();
   const ReloadStatus& status() const { return status_; }
 
  private:
   enum class Phase { idle, reading, staging, committing };
+  struct Request {
+    Done done;
+    std::optional<FileStamp> forced;
+  };
 
   void on_settled(const FileStamp& stamp);
   void begin_next();
+  void take_requests();
+  std::vector<std::string> judge_excesses(const Reading& reading) const;
   void on_read(const Reading& reading, const std::optional<FileStamp>& settled);
   const Model& stage(std::shared_ptr<const Blueprint> blueprint);
   void on_answers();
@@ -82,7 +91,8 @@ class Reloader {
   bool starting_ = true;
   bool stopped_ = false;
   std::vector<Done> current_;
-  std::vector<Done> queued_;
+  std::optional<FileStamp> forced_;  // by all of those
+  std::deque<Request> queued_;
   std::optional<FileStamp> settled_;  // a version that `watch` asks for
   std::optional<FileStamp> last_read_;
   ReloadStatus status_;

@@ -9,19 +9,17 @@ constexpr base::Duration kPatience = std::chrono::seconds(2);
 
 }  // namespace
 
-Scraper::Scraper(io::Loop& loop, Ledger& ledger, std::function<MetricSources()> gather)
-    : ledger_(ledger),
-      gather_(std::move(gather)),
-      patience_(loop, [this] { render(); }),
-      background_(loop, "ringway-scrape") {}
+Scraper::Scraper(io::Loop& loop, Ledger& ledger, const char* thread_name)
+    : ledger_(ledger), patience_(loop, [this] { render(); }), background_(loop, thread_name) {}
 
-void Scraper::request(Done done) {
-  waiting_.push_back(std::move(done));
-  if (!busy_) begin();
+void Scraper::request(const std::string& subject, Gather gather, Done done) {
+  Order& order = waiting_[subject];
+  order.gather = std::move(gather);
+  order.waiters.push_back(std::move(done));
+  if (current_.empty()) begin();
 }
 
 void Scraper::begin() {
-  busy_ = true;
   current_ = std::exchange(waiting_, {});
   patience_.start(kPatience);
   ledger_.when_settled([this, round = round_] {
@@ -32,12 +30,13 @@ void Scraper::begin() {
 void Scraper::render() {
   ++round_;
   patience_.cancel();
-  background_.run([sources = gather_()] { return render_metrics(sources); },
-                  [this](const std::string& text) {
-                    for (const Done& done : std::exchange(current_, {})) done(text);
-                    busy_ = false;
-                    if (!waiting_.empty()) begin();
-                  });
+  for (const auto& [subject, order] : current_) {
+    background_.run(order.gather(), [this, finished = subject](const std::string& text) {
+      for (const Done& done : current_.at(finished).waiters) done(text);
+      current_.erase(finished);
+      if (current_.empty() && !waiting_.empty()) begin();
+    });
+  }
 }
 
 }  // namespace ringway::control

@@ -5,8 +5,10 @@
 
 #include "base/log.h"
 #include "control/admin_server.h"
-#include "control/client.h"
+#include "control/api.h"
+#include "control/api_access.h"
 #include "control/control_socket.h"
+#include "control/metrics.h"
 #include "control/process.h"
 #include "control/reloader.h"
 #include "control/scraper.h"
@@ -19,55 +21,64 @@ namespace {
 using enum base::LogLevel;
 
 constexpr std::string_view kMetricsText = "text/plain; version=0.0.4; charset=utf-8";
+constexpr auto kPhaseLabels = std::to_array<std::string_view>({"starting", "serving", "stopping"});
+
+std::string overrides_file(const base::Endpoint& socket) {
+  return socket.path.substr(0, socket.path.rfind('.')) + ".states";
+}
 
 class Service final : private ReloadEvents {
  public:
-  Service(const std::string& file, unsigned workers, double start_time)
+  Service(const std::string& file, unsigned workers, double start_time, std::shared_ptr<const io::ListenSockets> socket)
       : start_time_(start_time),
-        controller_(loop_, workers),
+        controller_(loop_, workers, overrides_file(socket->endpoint())),
         reloader_(loop_, file, controller_, *this),
-        scraper_(loop_, controller_.ledger(), [this] { return gather_metrics(); }),
-        admin_(loop_, admin_routes()),
-        control_(loop_, control_routes(), is_own_user_or_root),
+        scraper_(loop_, controller_.ledger(), "ringway-scrape"),
+        api_(loop_, controller_, reloader_, start_time, [this] { return phase_label(); }),
+        admin_(loop_, routes(), {.screen = std::bind_front(&Service::screen, this)}),
+        control_(loop_, routes(), {is_own_user_or_root, screen_on_socket}),
         signals_(loop_, [this](int signal) { on_signal(signal); }),
         watchdog_(loop_, controller_.crew()),
         stop_delay_(loop_, [this] { close_listeners(); }) {
-    control_.listen(open_control_socket(file));
+    control_.listen(std::move(socket));
   }
 
   void run(Reading reading) {
     // The admin port answers while the backends are awaited.
     admin_.listen(reloader_.start(reading).admin);
+    tokens_ = reading.blueprint->settings.admin.tokens;
     reading = {};  // or its rings would outlive every reload
     loop_.run();
+    controller_.overrides().remove_file();
   }
 
  private:
   enum class Phase { starting, serving, stopping };
 
-  std::vector<AdminRoute> admin_routes() {
-    return {
-        {"GET", "/healthz", [](const Respond& respond) { respond(200, kPlainText, "ok\n"); }},
-        {"GET", "/ready",
-         [this](const Respond& respond) {
-           if (phase_ == Phase::serving) return respond(200, kPlainText, "ready\n");
-           respond(503, kPlainText, phase_ == Phase::starting ? "starting\n" : "stopping\n");
-         }},
-        {"GET", "/metrics",
-         [this](const Respond& respond) {
-           scraper_.request([respond](const std::string& text) { respond(200, kMetricsText, text); });
-         }},
-    };
+  std::string_view phase_label() const { return kPhaseLabels[static_cast<size_t>(phase_)]; }
+
+  std::vector<AdminRoute> routes() {
+    std::vector<AdminRoute> all = api_.routes();
+    all.push_back(
+        {"GET", "/healthz", [](const AdminRequest&, const Respond& respond) { respond(200, kPlainText, "ok\n"); }});
+    all.push_back({"GET", "/ready", std::bind_front(&Service::ready, this)});
+    all.push_back({"GET", "/metrics", std::bind_front(&Service::scrape, this)});
+    return all;
   }
 
-  std::vector<AdminRoute> control_routes() {
-    std::vector<AdminRoute> routes = admin_routes();
-    routes.push_back({"POST", kReloadPath, [this](const Respond& respond) {
-                        reloader_.request([respond](const Outcome& outcome) {
-                          respond(outcome.ok() ? 200 : 409, "application/json", to_json(outcome));
-                        });
-                      }});
-    return routes;
+  std::optional<Refusal> screen(AdminRoute::Access access, const http::Fields& fields) const {
+    return screen_on_port(access, fields, tokens_);
+  }
+
+  void ready(const AdminRequest& /*request*/, const Respond& respond) const {
+    if (phase_ == Phase::serving) return respond(200, kPlainText, "ready\n");
+    respond(503, kPlainText, fmt::format("{}\n", phase_label()));
+  }
+
+  void scrape(const AdminRequest& /*request*/, const Respond& respond) {
+    scraper_.request(
+        "metrics", [this] { return [sources = gather_metrics()] { return render_metrics(sources); }; },
+        [respond](const std::string& text) { respond(200, kMetricsText, text); });
   }
 
   MetricSources gather_metrics() {
@@ -75,6 +86,7 @@ class Service final : private ReloadEvents {
                           .discovery = controller_.model().sources.status(*controller_.model().blueprint),
                           .reloads = reloader_.status(),
                           .lookups = controller_.surroundings().hosts.counts(),
+                          .access_log = controller_.access_file().writer()->counts(),
                           .workers = controller_.surroundings().workers,
                           .start_time = start_time_};
     for (const auto& [name, account] : controller_.ledger().accounts()) sources.pools.push_back(account);
@@ -86,6 +98,7 @@ class Service final : private ReloadEvents {
   void on_commit(const Model& next) override {
     base::set_log_level(next.blueprint->settings.log_level);
     admin_.listen(next.admin);
+    tokens_ = next.blueprint->settings.admin.tokens;
   }
 
   void on_reload_ended() override {
@@ -107,7 +120,8 @@ class Service final : private ReloadEvents {
   void on_signal(int signal) {
     if (signal == SIGHUP) return reloader_.request();
     if (signal == SIGTERM || signal == SIGINT) return stop();
-    base::log(warning, "ignoring {}", signal == SIGUSR1 ? "SIGUSR1" : "SIGUSR2");
+    if (signal == SIGUSR1) return controller_.access_file().reopen();
+    base::log(warning, "ignoring SIGUSR2");
   }
 
   void stop() {
@@ -129,10 +143,12 @@ class Service final : private ReloadEvents {
 
   double start_time_;
   Phase phase_ = Phase::starting;
+  std::vector<std::string> tokens_;
   io::Loop loop_;
   Controller controller_;
   Reloader reloader_;
   Scraper scraper_;
+  Api api_;
   AdminServer admin_;
   AdminServer control_;
   Signals signals_;
@@ -151,7 +167,7 @@ std::vector<std::string> serve(const std::string& config_file) {
   const config::Config& settings = reading.blueprint->settings;
   base::set_log_level(settings.log_level);
   const unsigned workers = settings.workers ? *settings.workers : usable_cpus();
-  Service(config_file, workers, start_time).run(std::move(reading));
+  Service(config_file, workers, start_time, open_control_socket(config_file)).run(std::move(reading));
   base::log(info, "stopped");
   base::flush_log();
   return {};

@@ -1,0 +1,28 @@
+// Measuring the pools that have a limit.
+#include "control/guard.h"
+
+#include <fmt/core.h>
+
+#include "control/by_name.h"
+#include "control/plan.h"
+
+namespace ringway::control {
+
+std::vector<std::string> excessive_moves(const Blueprint& before, const Blueprint& after) {
+  std::vector<std::string> lines;
+  const ByName earlier(before.pools, &PoolBlueprint::name);
+  for (const PoolBlueprint& pool : after.pools) {
+    const PoolBlueprint* old = earlier.find(pool.name());
+    if (old == nullptr || old->config == pool.config) continue;
+    // An edit that loses the limit by accident is still held to it.
+    const std::optional<double> limit = pool.config->max_moved ? pool.config->max_moved : old->config->max_moved;
+    if (!limit) continue;
+    const double moved = planned_move(*old->config, *old->layout->placement, *pool.config, *pool.layout->placement);
+    if (!moves_too_much(moved, *limit)) continue;
+    lines.push_back(fmt::format("pools.{}.max_moved: the reload would move {} of keys, over the limit of {:g}%",
+                                pool.name(), percentage(moved), *limit * 100));
+  }
+  return lines;
+}
+
+}  // namespace ringway::control
