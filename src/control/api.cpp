@@ -1,7 +1,7 @@
 // The handlers, and finding what a request names.
 #include "control/api.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <system_error>
@@ -19,35 +19,13 @@ namespace {
 // Bounds the size of one answer to `explain`.
 constexpr size_t kMaxExplainedNames = 2'000'000;
 
-// With the near matches, or else a few of the names that there are.
-Refusal unknown(std::string_view what, std::string_view typed, std::vector<std::string_view> names) {
-  constexpr size_t kMostNear = 3;
-  constexpr size_t kMostListed = 8;
-  constexpr size_t kMostCompared = 64;  // the cost of a comparison grows with its square
-  const std::string text = fmt::format("no {} \"{}\"", what, typed.substr(0, 255));
-  std::vector<std::string_view> near;
-  while (near.size() < kMostNear) {
-    const std::optional<std::string_view> match = base::nearest(typed.substr(0, kMostCompared), names);
-    if (!match) break;
-    near.push_back(*match);
-    std::erase(names, *match);
-  }
-  if (!near.empty()) return {404, fmt::format("{}; did you mean \"{}\"?", text, fmt::join(near, "\" or \""))};
-  if (names.empty()) return {404, text + "; there are none"};
-  const std::string more = names.size() > kMostListed ? fmt::format(" and {} more", names.size() - kMostListed) : "";
-  names.resize(std::min(names.size(), kMostListed));
-  return {404, fmt::format("{}; the choices are \"{}\"{}", text, fmt::join(names, "\", \""), more)};
-}
-
 size_t find_backend(const Pool& pool, const std::string& name) {
   std::vector<std::string_view> names;
   for (const config::Backend& backend : pool.config()->backends) {
     if (backend.name == name) return names.size();
     names.push_back(backend.name);
   }
-  Refusal refusal = unknown("backend", name, std::move(names));
-  refusal.text = fmt::format("pool {} has {}", pool.name(), refusal.text);
-  throw refusal;
+  throw Refusal{404, fmt::format("pool {}: {}", pool.name(), base::no_such("backend", name, names))};
 }
 
 Scraper::Done answer_with_json(const Respond& respond) {
@@ -129,7 +107,7 @@ Pool& Api::find_pool(const std::string& name) const {
     names.push_back(pool->name());
   }
   if (names.empty()) throw Refusal{503, fmt::format("the proxy is {}", phase_())};
-  throw unknown("pool", name, std::move(names));
+  throw Refusal{404, base::no_such("pool", name, names)};
 }
 
 StatusSources Api::gather_status(const std::string& only) const {

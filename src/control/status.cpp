@@ -14,8 +14,7 @@ using Counters = route::BackendCounters;
 
 constexpr unsigned kRingSlots = 720;
 constexpr size_t kMaxHotKeys = 20;
-// Below these, a key was seen only once, or is lost in the sketch's error.
-constexpr double kLeastHotCount = 1.5;
+// Below this a key is lost in the sketch's error.
 constexpr double kLeastHotShare = 0.005;
 
 double seconds(base::Clock::duration time) { return std::chrono::duration<double>(time).count(); }
@@ -143,7 +142,7 @@ std::string render_hot_keys(const route::Pool& pool) {
   Json keys = Json::array();
   for (const route::HotKeys::Entry& entry : report.entries) {
     const double certain = entry.count - entry.inherited;
-    if (keys.size() == kMaxHotKeys || certain < std::max(kLeastHotCount, kLeastHotShare * report.total)) break;
+    if (keys.size() == kMaxHotKeys || certain <= kLeastHotShare * report.total) break;
     const auto source =
         std::ranges::find(sources, entry.source, [](const auto& key) { return config::to_string(key); });
     if (source == sources.end()) continue;  // a reload took it away
