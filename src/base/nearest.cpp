@@ -1,6 +1,8 @@
 // Nearness of names, as the number of typing slips between them.
 #include "base/nearest.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -52,6 +54,25 @@ std::optional<std::string_view> nearest(std::string_view typed, std::span<const 
     }
   }
   return best;
+}
+
+std::string no_such(std::string_view kind, std::string_view typed, std::span<const std::string_view> names) {
+  constexpr size_t kSuggested = 3;
+  constexpr size_t kListed = 10;
+  typed = typed.substr(0, 255);  // the cost of a comparison grows with its square
+  std::vector<std::string_view> left(names.begin(), names.end());
+  std::vector<std::string_view> near;
+  while (near.size() < kSuggested) {
+    const std::optional<std::string_view> match = nearest(typed, left);
+    if (!match) break;
+    near.push_back(*match);
+    std::erase(left, *match);
+  }
+  std::string text = fmt::format("there is no {} \"{}\"", kind, typed);
+  if (!near.empty()) return fmt::format("{}; did you mean {}?", text, fmt::join(near, " or "));
+  if (names.empty()) return text;
+  return fmt::format("{}; the {}s are {}{}", text, kind, fmt::join(names.first(std::min(names.size(), kListed)), ", "),
+                     names.size() > kListed ? fmt::format(" and {} more", names.size() - kListed) : "");
 }
 
 }  // namespace ringway::base

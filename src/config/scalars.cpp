@@ -53,13 +53,6 @@ std::optional<double> parse_milliseconds(std::string_view text) {
   return total;
 }
 
-std::optional<double> parse_share(std::string_view text) {
-  const bool percent = text.ends_with('%');
-  const auto number = parse_number(percent ? base::trim(text.substr(0, text.size() - 1)) : text);
-  if (!number || *number < 0 || *number > (percent ? 100 : 1)) return std::nullopt;
-  return percent ? *number / 100 : *number;
-}
-
 // In the largest unit that leaves a whole number.
 std::string spell(uint32_t amount, std::span<const Unit> units) {
   const auto unit = std::find_if(units.rbegin(), units.rend(), [&](const Unit& u) { return amount % u.scale == 0; });
@@ -145,6 +138,13 @@ std::optional<double> NumberAbove::operator()(const Value& value) const {
   const auto number = parse_number(value.text());
   if (number && *number > floor && *number <= most) return number;
   return value.expected(fmt::format("a number above {}, up to {}", floor, most));
+}
+
+std::optional<double> parse_share(std::string_view text) {
+  const bool percent = text.ends_with('%');
+  const auto number = parse_number(percent ? base::trim(text.substr(0, text.size() - 1)) : text);
+  if (!number || *number < 0 || *number > (percent ? 100 : 1)) return std::nullopt;
+  return percent ? *number / 100 : *number;
 }
 
 std::optional<double> share(const Value& value) {

@@ -12,9 +12,10 @@
 
 namespace ringway::config {
 
-// These two report nothing, for readers that take more than one form.
+// These three report nothing, for readers that take more than one form.
 std::optional<double> parse_number(std::string_view text);
 std::optional<bool> parse_boolean(std::string_view text);
+std::optional<double> parse_share(std::string_view text);  // "0.1" or "10%"
 
 std::optional<bool> boolean(const Value& value);
 
