@@ -65,7 +65,8 @@ std::vector<std::string> cells_of(const Row& row, std::string drawing) {
 void print_backends(std::vector<Row> rows) {
   Row rest;
   if (rows.size() > kBackendRows + 1) {
-    std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return std::abs(row.change()); });
+    std::ranges::sort(rows, {},
+                      [](const Row& row) { return std::pair(-std::abs(row.change()), std::string_view(row.name)); });
     rest.name = fmt::format("({} others)", rows.size() - kBackendRows);
     for (const Row& row : std::span(rows).subspan(kBackendRows)) {
       if (row.before) rest.before = rest.before.value_or(0) + *row.before;

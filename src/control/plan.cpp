@@ -68,6 +68,7 @@ double moved_by_chance(const Shares& before, const Shares& after) {
 // The shares that the weights ask for.
 Shares ideal_shares(const route::Pool& pool) {
   std::vector<double> weights;
+  weights.reserve(pool.serving.size());
   for (size_t i = 0; i < pool.serving.size(); ++i) {
     weights.push_back(pool.config->strict || pool.serving[i] ? pool.config->backends[i].weight : 0);
   }
