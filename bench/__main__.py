@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from bench import report
+from bench.commands import COMMANDS, Timing, time_commands
 from bench.measure import entrants_for, hold, measure
 from bench.processes import Failed
 from bench.proxies import PEERS, Haproxy, Nginx, Proxy, Relay, Ringway, find_program
@@ -19,6 +20,7 @@ from bench.rig import Rig
 from bench.workloads import WORKLOADS
 
 PROXIES = [Ringway.name, *PEERS, Relay.name]
+PARTS = [*WORKLOADS, COMMANDS]
 
 
 def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -35,9 +37,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench", description="Measures Ringway beside HAProxy, nginx and a bare relay (the floor)."
     )
-    usual = [name for name, workload in WORKLOADS.items() if workload.by_default]
+    usual = [name for name, workload in WORKLOADS.items() if workload.by_default] + [COMMANDS]
     add = parser.add_argument
-    add("--workloads", type=names_from(WORKLOADS), default=usual, metavar="A,B", help=", ".join(WORKLOADS))
+    add("--workloads", type=names_from(PARTS), default=usual, metavar="A,B", help=", ".join(PARTS))
     add("--proxies", type=names_from(PROXIES), default=PROXIES, metavar="A,B", help=", ".join(PROXIES))
     add("--rounds", type=int, default=3, help="default: %(default)s")
     add("--seconds", type=float, default=2, help="timed in each run, after the warm-up; default: %(default)s")
@@ -52,6 +54,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"--{name} must be above 0")
     if options.hold:
         options.workloads, options.proxies = options.workloads[:1], options.proxies[:1]
+        if options.workloads == [COMMANDS]:
+            parser.error(f"--hold needs a load, which {COMMANDS} is not")
     return options
 
 
@@ -82,6 +86,16 @@ def prepare_rig(build: Path, proxies: list[Proxy]) -> Rig:
     return rig
 
 
+def run_commands(rig: Rig, proxies: list[Proxy], rounds: int) -> list[Timing]:
+    ringway = next((proxy for proxy in proxies if proxy.name == Ringway.name), None)
+    if not ringway:
+        print(f"\n{COMMANDS}: none of these proxies runs it")
+        return []
+    timings = time_commands(rig, ringway, rounds)
+    print(f"\n{report.commands_as_text(timings)}", flush=True)
+    return timings
+
+
 def run(options: argparse.Namespace) -> bool:
     """True if every proxy had a round that counts on every workload."""
     proxies = chosen_proxies(options)
@@ -94,7 +108,7 @@ def run(options: argparse.Namespace) -> bool:
 
     entries = []
     complete = True
-    for workload in (WORKLOADS[name] for name in options.workloads):
+    for workload in (WORKLOADS[name] for name in options.workloads if name != COMMANDS):
         entrants = entrants_for(workload, proxies)
         if not entrants:
             print(f"\n{workload.name}: none of these proxies runs it")
@@ -103,9 +117,11 @@ def run(options: argparse.Namespace) -> bool:
         print(f"\n{report.as_text(workload, results)}", flush=True)
         entries.append(report.as_json(workload, results))
         complete &= all(series.samples for series in results.values())
+    timings = run_commands(rig, proxies, rounds) if COMMANDS in options.workloads else []
     if options.json:
+        figures = {"workloads": entries, COMMANDS: report.commands_as_json(timings)}
         with options.json as file:
-            json.dump(environment | {"rounds": rounds, "seconds": seconds, "workloads": entries}, file, indent=2)
+            json.dump(environment | {"rounds": rounds, "seconds": seconds} | figures, file, indent=2)
     return complete
 
 

@@ -30,8 +30,9 @@ def get(connection: HTTPConnection, path: str) -> Reply:
     return Reply(response.status, response.headers, response.read())
 
 
-def metric_total(admin_port: int, name: str) -> float:
-    """The sum of a metric's series."""
+def metric_total(admin_port: int, name: str, label: str = "") -> float:
+    """The sum of a metric's series, or of those with a label given as name="value"."""
     with connect(admin_port) as admin:
         lines = get(admin, "/metrics").body.decode().splitlines()
-    return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith((f"{name}{{", f"{name} ")))
+    series = [line for line in lines if line.startswith((f"{name}{{", f"{name} ")) and label in line]
+    return sum(float(line.rpartition(" ")[2]) for line in series)

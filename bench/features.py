@@ -1,11 +1,12 @@
 """Features of Ringway whose cost is measured: how each is turned on, and how the load comes to use it."""
 
 import secrets
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.client import connect, get, metric_total
-from bench.processes import Failed
+from bench.processes import PATIENCE_SECONDS, Failed
 from bench.visitors import Visitor
 
 POOL = "app"
@@ -18,9 +19,12 @@ class Draft:
     listener: dict[str, object]
     pool: dict[str, object]
     folder: Path
+    top_level: dict[str, object] = field(default_factory=dict)
 
 
 class Feature:
+    most_cost = 0.05  # the target: CPU per request over the plain case's, less 1
+
     def configure(self, draft: Draft) -> None:
         pass
 
@@ -42,8 +46,8 @@ class Pins(Feature):
     def prepare(self, visitors: list[Visitor], port: int) -> list[Visitor]:
         with connect(port) as connection:
             def log_in(visitor: Visitor) -> Visitor:
-                fields = get(connection, f"/login/{visitor.sid}").headers.get_all("Set-Cookie") or []
-                pins = [field.partition(";")[0] for field in fields if field.startswith(f"ringway_{POOL}=")]
+                cookies = get(connection, f"/login/{visitor.sid}").headers.get_all("Set-Cookie") or []
+                pins = [cookie.partition(";")[0] for cookie in cookies if cookie.startswith(f"ringway_{POOL}=")]
                 if not pins:
                     raise Failed("a login got no pin")
                 return replace(visitor, pin=pins[0])
@@ -59,6 +63,25 @@ class Pins(Feature):
 class Spill(Feature):
     def configure(self, draft: Draft) -> None:
         draft.pool["spill"] = {}
+
+
+class AccessLog(Feature):
+    most_cost = 0.15
+
+    def configure(self, draft: Draft) -> None:
+        draft.top_level["access_log"] = "access.log"
+
+    def verify(self, admin_port: int, answered: int) -> None:
+        def lines(result: str) -> float:
+            return metric_total(admin_port, "ringway_access_log_lines_total", f'result="{result}"')
+
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while lines("written") + lines("dropped") < answered:  # the last ones wait in a batch
+            if time.monotonic() > deadline:
+                raise Failed(f"only {lines('written'):.0f} of {answered} requests were logged")
+            time.sleep(0.02)
+        if dropped := lines("dropped"):
+            raise Failed(f"{dropped:.0f} lines of the access log were dropped")
 
 
 class Routes(Feature):

@@ -75,7 +75,7 @@ class Ringway(Proxy):
         )
         if setup.workload.feature:
             setup.workload.feature.configure(draft)
-        config = {
+        config = draft.top_level | {
             "admin": {"listen": f"{HOST}:{setup.admin_port}"},
             "listeners": {"bench": draft.listener},
             "pools": {POOL: draft.pool},

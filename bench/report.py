@@ -9,13 +9,14 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
+from bench.commands import COMMANDS, Timing
 from bench.measure import PLAIN, Sample, Series
 from bench.proxies import PEERS, Proxy, Relay, Ringway
 from bench.rig import Rig
 from bench.workloads import Workload
 
 ROW = "  {:<9}{:>26}{:>25}{:>28}{:>8}{:>6}{:>8}"
-MOST_FEATURE_COST = 0.05
+COMMAND_ROW = "  {:<9}{:>9}{:>32}{:>14}{:>20}"
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,10 @@ def as_text(workload: Workload, results: dict[str, Series]) -> str:
         lines += [f"  Ringway's requests per CPU-second: {comparison.lead:.2f} times {comparison.better_peer}'s"]
     if comparison.above_floor:
         lines += [f"  Ringway's CPU per request: {comparison.above_floor:+.1%} from the floor"]
-    if cost := comparison.feature_cost:
-        verdict = "within" if cost.median <= MOST_FEATURE_COST else "over"
-        lines += [f"  Ringway's CPU per request: {cost:+.1%} from the plain case, {verdict} {MOST_FEATURE_COST:.0%}"]
+    if workload.feature and (cost := comparison.feature_cost):
+        most = workload.feature.most_cost
+        verdict = "within" if cost.median <= most else "over"
+        lines += [f"  Ringway's CPU per request: {cost:+.1%} from the plain case, {verdict} {most:.0%}"]
     return "\n".join(lines)
 
 
@@ -110,6 +112,33 @@ def as_json(workload: Workload, results: dict[str, Series]) -> dict[str, object]
     }
     feature = type(workload.feature).__name__.lower() if workload.feature else None
     return asdict(workload) | asdict(compare(results)) | {"feature": feature, "proxies": proxies}
+
+
+def microseconds_per_backend(timing: Timing) -> float:
+    return statistics.median(timing.milliseconds) * 1000 / timing.backends
+
+
+def commands_as_text(timings: list[Timing]) -> str:
+    lines = [f"{COMMANDS}: elapsed time, and the longest that a steady trickle of requests waited meanwhile"]
+    lines += [COMMAND_ROW.format("", "backends", "ms", "us/backend", "longest wait ms")]
+    lines += [
+        COMMAND_ROW.format(
+            timing.command,
+            timing.backends,
+            f"{Spread.of(timing.milliseconds):.1f}",
+            f"{microseconds_per_backend(timing):.1f}",
+            f"{timing.longest_wait_ms:.1f}",
+        )
+        for timing in sorted(timings, key=lambda timing: timing.command)
+    ]
+    return "\n".join(lines)
+
+
+def commands_as_json(timings: list[Timing]) -> list[dict[str, object]]:
+    return [
+        asdict(timing) | asdict(Spread.of(timing.milliseconds)) | {"us_per_backend": microseconds_per_backend(timing)}
+        for timing in timings
+    ]
 
 
 def version(program: Path, flag: str) -> str:

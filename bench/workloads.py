@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bench.features import Feature, Pins, Routes, Spill
+from bench.features import AccessLog, Feature, Pins, Routes, Spill
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -50,5 +50,6 @@ WORKLOADS = {
         replace(HTTP_256, name="http-pinned", feature=Pins()),
         replace(HTTP_256, name="http-spill", feature=Spill()),
         replace(HTTP_256, name="http-routes", feature=Routes(1000)),
+        replace(HTTP_256, name="http-logged", feature=AccessLog()),
     ]
 }
