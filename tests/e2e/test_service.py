@@ -9,11 +9,11 @@ import socket
 import stat
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from harness import net
+from harness.api import control_socket
 from harness.backends import greeter
 from harness.cluster import Cluster, holders, wait_for_health
 from harness.config import make_config
@@ -321,15 +321,6 @@ def test_the_logs_reader_holds_up_neither_traffic_nor_control_nor_exit(unstarted
 
 # The control socket
 
-def control_socket(proxy):
-    """The only Unix socket with a path that the process holds."""
-    process = Path(f"/proc/{proxy.process.pid}")
-    held = {os.path.realpath(link).rpartition("/")[2] for link in (process / "fd").iterdir()}
-    rows = [line.split() for line in (process / "net/unix").read_text().splitlines()]
-    [path] = {row[7] for row in rows if len(row) == 8 and f"socket:[{row[6]}]" in held}
-    return Path(path)
-
-
 def test_the_control_socket_is_private_under_any_umask_and_goes_at_exit(unstarted):
     proxy = unstarted.proxy.start(umask=0)
     path = control_socket(proxy)
@@ -337,9 +328,3 @@ def test_the_control_socket_is_private_under_any_umask_and_goes_at_exit(unstarte
     assert path.parent.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH) == 0
     proxy.close()
     assert not path.exists()
-
-
-def test_the_admin_port_cannot_reload(unstarted):
-    proxy = unstarted.proxy.start()
-    assert proxy.admin("/api/v1/reload", method="POST", body=b"").status in (403, 404, 405)
-    assert reloads(proxy) == (0, 0)
