@@ -68,7 +68,9 @@ std::vector<const Json*> choose_rows(const Json& backends, size_t most) {
                        row->at("served").get<uint64_t>()},
                       row});
   }
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.first; });
+  // Equals stay in the pool's order.
+  std::ranges::sort(
+      ranked, [](const auto& a, const auto& b) { return std::tie(b.first, a.second) < std::tie(a.first, b.second); });
   rows.resize(most);
   for (size_t i = 0; i < most; ++i) rows[i] = ranked[i].second;
   return rows;
@@ -77,15 +79,17 @@ std::vector<const Json*> choose_rows(const Json& backends, size_t most) {
 void print_backends(const Json& pool, bool all) {
   const Json& backends = pool.at("backends");
   const std::vector<const Json*> rows = choose_rows(backends, all ? backends.size() : kMostRows);
+  const int decimals = backends.size() > 100 ? 3 : 1;
   Table table(
       {"BACKEND", "ADDRESS", "HEALTH", "STATE", "WEIGHT", "SHARE", "ACTIVE", "QUEUED", "SERVED", "ERRORS", "NOTES"});
   for (const Json* row : rows) {
     const Json& backend = *row;
     table.add({text(backend.at("name")), text(backend.at("address")), is_up(backend) ? "up" : "down",
                text(backend.at("state")) + (by_command(backend) ? " (by command)" : ""),
-               fmt::format("{:g}", backend.at("weight").get<double>()), share(backend.at("share")),
-               text(backend.at("active")), text(backend.at("queued")), text(backend.at("served")),
-               text(backend.at("errors")), fmt::format("{}", fmt::join(notes_on(backend), "; "))});
+               fmt::format("{:g}", backend.at("weight").get<double>()),
+               fmt::format("{:.{}f}%", backend.at("share").get<double>() * 100, decimals), text(backend.at("active")),
+               text(backend.at("queued")), text(backend.at("served")), text(backend.at("errors")),
+               fmt::format("{}", fmt::join(notes_on(backend), "; "))});
     table.colour_last_row(2, is_up(backend) ? Colour::green : Colour::red);
     if (!is_active(backend)) table.colour_last_row(3, Colour::yellow);
   }
