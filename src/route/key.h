@@ -30,6 +30,11 @@ struct Key {
 Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage,
              std::span<const http::SetCookie> cookies = {});
 
+// The key that an operator means by `text`: an address if it reads as one and the pool keys on client_ip, a host if
+// the pool has no other source of text, and otherwise, or with `as_text`, just these bytes. It has a source only in the
+// first two cases.
+Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std::string& storage);
+
 bool has_cookie(const config::KeySource& source);
 bool has_cookie(const config::KeySource& source, std::string_view name);
 

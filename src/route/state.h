@@ -9,6 +9,7 @@
 #include "base/counter.h"
 #include "base/failure.h"
 #include "route/gate.h"
+#include "route/hot_keys.h"
 #include "route/retry_budget.h"
 
 namespace ringway::route {
@@ -30,6 +31,7 @@ constexpr auto kResponseMicroseconds = std::to_array<uint64_t>(
 
 struct BackendCounters {
   base::Counter active;
+  base::Counter served;  // requests that it answered and TCP connections that it accepted
   base::Traffic traffic;
   StatusCounters responses;
   // From sending the request to its response's head. Buckets are not cumulative; the last has no bound.
@@ -90,6 +92,7 @@ struct PoolState {
   explicit PoolState(unsigned workers) : counters(workers) {}
 
   base::PerWorker<PoolCounters> counters;
+  HotKeys hot_keys;
   RetryBudget retry_budget;
   std::atomic<base::Time> last_rebalance{};
   alignas(64) std::atomic<int> in_flight{0};  // kept only while the pool spills or caps
