@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "cli/ask.h"
 #include "config/encoding.h"
 #include "control/client.h"
 #include "control/json.h"
@@ -13,18 +14,9 @@
 namespace ringway::cli {
 namespace {
 
-using control::Json;
-
 // Few enough that the proxy answers at once, and that they fit a request's 1 MiB even if every byte takes six.
 constexpr size_t kBatchKeys = 2000;
 constexpr size_t kBatchBytes = size_t{128} * 1024;
-
-Json ask(const std::string& config_file, std::string_view method, std::string_view path, std::string_view body = {}) {
-  const control::ApiResponse response = control::call_proxy(config_file, method, path, body);
-  Json answer = Json::parse(response.body);
-  if (response.status != 200) throw std::runtime_error(answer.at("error").get<std::string>());
-  return answer;
-}
 
 Json take_batch(std::span<const std::string_view>& keys) {
   Json batch = Json::array();
@@ -57,7 +49,7 @@ control::Explanation explanation_in(const Json& object) {
 }  // namespace
 
 std::string only_live_pool(const std::string& config_file) {
-  const Json status = ask(config_file, "GET", control::kStatusPath);
+  const Json status = ask_status(config_file, {});
   std::vector<std::string_view> pools;
   for (const Json& pool : status.at("pools")) pools.push_back(text_of(pool, "name"));
   return choose_pool("", pools);
@@ -70,7 +62,7 @@ void explain_live(const ExplainOptions& options, const std::string& pool, std::s
   do {
     Json request{{"keys", take_batch(keys)}, {"successors", options.successors}};
     if (options.text) request["text"] = true;
-    for (const Json& object : ask(options.config, "POST", path, request.dump())) sink(explanation_in(object));
+    for (const Json& object : ask(options.config, "POST", path, request)) sink(explanation_in(object));
   } while (!keys.empty());
 }
 

@@ -95,11 +95,20 @@ class AdminServer::Connection final : public io::Disposable, private wire::Serve
   }
 
   void respond(int status, std::string_view content_type, std::string_view body, http::Fields fields) {
+    wire::ClientStream& stream = **std::exchange(stream_, nullptr);
+    write(stream, status, content_type, body, std::move(fields));
+    stream.finish();
+  }
+
+  static void write(wire::ClientStream& stream, int status, std::string_view content_type, std::string_view body,
+                    http::Fields fields) {
     fields.add("Cache-Control", "no-store");
     fields.add("X-Content-Type-Options", "nosniff");
-    wire::ClientStream& stream = **std::exchange(stream_, nullptr);
     wire::reply(stream, status, content_type, body, fields);
-    stream.finish();
+  }
+
+  void on_refused(wire::ClientStream& stream, int status) override {
+    write(stream, status, kJson, error_to_json("the request's head is malformed, too large or incomplete"), {});
   }
 
   void on_client_failure(int status) override {

@@ -40,7 +40,7 @@ Api::Api(io::Loop& loop, Controller& controller, Reloader& reloader, double star
       reloader_(reloader),
       start_time_(start_time),
       phase_(std::move(phase)),
-      scraper_(loop, controller.ledger(), "ringway-status"),
+      scraper_(loop, controller, "ringway-status"),
       explainer_(loop, "ringway-explain") {}
 
 std::vector<AdminRoute> Api::routes() {

@@ -9,8 +9,8 @@ constexpr base::Duration kPatience = std::chrono::seconds(2);
 
 }  // namespace
 
-Scraper::Scraper(io::Loop& loop, Ledger& ledger, const char* thread_name)
-    : ledger_(ledger), patience_(loop, [this] { render(); }), background_(loop, thread_name) {}
+Scraper::Scraper(io::Loop& loop, Controller& controller, const char* thread_name)
+    : controller_(controller), patience_(loop, [this] { render(); }), background_(loop, thread_name) {}
 
 void Scraper::request(const std::string& subject, Gather gather, Done done) {
   Order& order = waiting_[subject];
@@ -22,8 +22,11 @@ void Scraper::request(const std::string& subject, Gather gather, Done done) {
 void Scraper::begin() {
   current_ = std::exchange(waiting_, {});
   patience_.start(kPatience);
-  ledger_.when_settled([this, round = round_] {
-    if (round == round_) render();
+  // Once every worker has turned, whatever a client has already seen is counted.
+  controller_.crew().ping([this, round = round_] {
+    controller_.ledger().when_settled([this, round] {
+      if (round == round_) render();
+    });
   });
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "control/background.h"
-#include "control/ledger.h"
+#include "control/controller.h"
 #include "io/timer.h"
 
 namespace ringway::control {
@@ -19,7 +19,7 @@ class Scraper {
   using Gather = std::function<Render()>;       // runs on the control thread, so it is quick
   using Done = std::function<void(const std::string& text)>;
 
-  Scraper(io::Loop& loop, Ledger& ledger, const char* thread_name);
+  Scraper(io::Loop& loop, Controller& controller, const char* thread_name);
 
   // The text is gathered after this call, and after the changes before it have been measured, unless that takes long.
   // Requests with the same `subject` ask for the same text.
@@ -34,7 +34,7 @@ class Scraper {
   void begin();
   void render();
 
-  Ledger& ledger_;
+  Controller& controller_;
   std::map<std::string, Order> current_;
   std::map<std::string, Order> waiting_;
   uint64_t round_ = 0;

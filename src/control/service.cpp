@@ -33,7 +33,7 @@ class Service final : private ReloadEvents {
       : start_time_(start_time),
         controller_(loop_, workers, overrides_file(socket->endpoint())),
         reloader_(loop_, file, controller_, *this),
-        scraper_(loop_, controller_.ledger(), "ringway-scrape"),
+        scraper_(loop_, controller_, "ringway-scrape"),
         api_(loop_, controller_, reloader_, start_time, [this] { return phase_label(); }),
         admin_(loop_, routes(), {.screen = std::bind_front(&Service::screen, this)}),
         control_(loop_, routes(), {is_own_user_or_root, screen_on_socket}),

@@ -2,6 +2,7 @@
 
 #include "http/grammar.h"
 #include "proxy/exchange.h"
+#include "wire/reply.h"
 
 namespace ringway::proxy {
 
@@ -12,7 +13,8 @@ void HttpSession::on_request(wire::ClientStream& stream, http::Request& request)
   io::spawn<Exchange>(*this, stream).start(request);
 }
 
-void HttpSession::on_refused(int status) {
+void HttpSession::on_refused(wire::ClientStream& stream, int status) {
+  wire::reply(stream, status);
   route::count_status(listener().counters().responses, status);
   AccessLog& log = listener().context().access_log;
   if (const std::unique_ptr<Access> access = log.begin(settings(), peer_, nullptr)) {

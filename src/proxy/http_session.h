@@ -33,7 +33,7 @@ class HttpSession final : public Session, private wire::ServerEvents {
 
   const config::Listener& settings() const override { return listener().settings(); }
   void on_request(wire::ClientStream& stream, http::Request& request) override;
-  void on_refused(int status) override;
+  void on_refused(wire::ClientStream& stream, int status) override;
   void on_closed() override { end(); }
 
   std::optional<base::Ip> peer_;

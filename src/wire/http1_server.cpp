@@ -153,8 +153,7 @@ void Http1Server::fail_request(int status) {
 
 void Http1Server::refuse(int status) {
   input_ = Input::broken;
-  owner_.on_refused(status);
-  reply(*this, status);
+  owner_.on_refused(*this, status);
   finish();
 }
 

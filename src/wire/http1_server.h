@@ -15,8 +15,8 @@ class ServerEvents {
   // Gives the limits and timeouts. Asked each time, so that a reload reaches open connections.
   virtual const config::Listener& settings() const = 0;
   virtual void on_request(ClientStream& stream, http::Request& request) = 0;
-  // The connection itself answered a request that was malformed, too large or too slow.
-  virtual void on_refused(int /*status*/) {}
+  // A request was malformed, too large or too slow. The owner answers it, and the connection finishes the stream.
+  virtual void on_refused(ClientStream& stream, int status) = 0;
   // The last event. It may come from within a call to the connection or its stream, so dispose, never delete.
   virtual void on_closed() = 0;
 

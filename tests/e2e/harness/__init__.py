@@ -16,4 +16,8 @@
     prometheus a real Prometheus
     browser    a headless Chromium
     sessions   an application that keeps sessions in memory, and its visitors
+    api        the admin API, held to its OpenAPI file
+    offline    files for explain and plan
+    browser    Chromium
+    prometheus a real Prometheus
 """
