@@ -46,7 +46,7 @@ TEST(Settings, BadTopLevelValues) {
            {"workers:", "1:1: workers: expected \"auto\" or a number, not an empty value"},
            {"watch: maybe", "true or false"},
            {"log_level: warn", "did you mean \"warning\"?"},
-           {"admin: off", "expected a mapping of keys (listen)"},
+           {"admin: off", "expected a mapping of keys (token_file or listen)"},
            {"dns: {servers: [ns.internal]}", "IP or IP:PORT"},
        }) {
     EXPECT_TRUE(refused(with_top(line), cause));

@@ -59,9 +59,12 @@ TEST(Discovery, WeightsCountOnlyWhenAskedForAndStayInRange) {
   const auto plain = answered(pool, {ports_of("a", 2, 50)});
   EXPECT_EQ(rediscover(*plain, {{ports_of("a", 2, 33)}})->pools[0].config, plain->pools[0].config);
   pool.discovery[0].srv_weights = true;
-  for (const auto& [given, weight] : {std::pair<uint16_t, double>{0, 0.01}, {6, 3}, {65535, 1000}}) {
+  for (const auto& [given, weight] : {std::pair<uint16_t, double>{0, 0.5}, {6, 3}, {65535, 1000}}) {
     EXPECT_EQ(backends(answered(pool, {ports_of("a", 1, given)})).at(0).weight, weight);
   }
+  auto mixed = std::make_shared<Records>(*ports_of("a", 2, 6));
+  mixed->services[0].weight = 0;
+  EXPECT_EQ(backends(answered(pool, {mixed})).at(0).weight, 0.01);
 }
 
 TEST(Discovery, AnswerPastAPoolsLimitsKeepsTheLastGoodSet) {
