@@ -1,10 +1,11 @@
 // Turning the API's answers into values and its refusals into exceptions.
 #include "cli/ask.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 
+#include "cli/output.h"
 #include "control/client.h"
 #include "control/outcome.h"
 
@@ -29,6 +30,12 @@ int reporting_errors(bool json, base::FunctionRef<int()> command) try {
 } catch (const std::runtime_error& error) {
   if (json) fmt::print("{}", control::error_to_json(error.what()));
   throw;
+}
+
+int report_problems(bool json, const std::vector<std::string>& problems) {
+  if (json) fmt::print("{}", control::error_to_json(fmt::to_string(fmt::join(problems, "\n"))));
+  print_problems(problems);
+  return 1;
 }
 
 }  // namespace ringway::cli

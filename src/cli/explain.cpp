@@ -13,9 +13,9 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "cli/ask.h"
 #include "cli/explain_live.h"
 #include "cli/key_file.h"
-#include "cli/output.h"
 #include "config/load.h"
 #include "control/plan.h"
 
@@ -146,6 +146,28 @@ std::vector<std::string_view> gather_keys(const std::vector<std::string>& argume
   return keys;
 }
 
+int print_answers(const ExplainOptions& options) {
+  Printer printer(options.json);
+  std::optional<KeyFile> piped;
+  if (options.live) {
+    const std::string pool = options.pool.empty() ? only_live_pool(options.config) : options.pool;
+    std::string out;
+    explain_live(options, pool, gather_keys(options.keys, piped), [&](const Explanation& explanation) {
+      append(explanation, options.json, out);
+      // JSON is held back, so that a failure halfway leaves the error alone on standard output.
+      if (!options.json) printer.print(std::exchange(out, {}));
+    });
+    if (!out.empty()) printer.print(out);
+  } else {
+    const config::Loaded loaded = config::load_file(options.config, config::NamedFiles::skip);
+    if (!loaded.config) return report_problems(options.json, loaded.problems);
+    const auto pool = compile_chosen(*loaded.config, options);
+    explain_offline(options, *pool, gather_keys(options.keys, piped), printer);
+  }
+  printer.finish();
+  return 0;
+}
+
 }  // namespace
 
 std::string choose_pool(const std::string& wanted, const std::vector<std::string_view>& pools) {
@@ -161,26 +183,7 @@ std::string choose_pool(const std::string& wanted, const std::vector<std::string
 }
 
 int explain(const ExplainOptions& options) {
-  Printer printer(options.json);
-  std::optional<KeyFile> piped;
-  if (options.live) {
-    const std::string pool = options.pool.empty() ? only_live_pool(options.config) : options.pool;
-    explain_live(options, pool, gather_keys(options.keys, piped), [&](const Explanation& explanation) {
-      std::string out;
-      append(explanation, options.json, out);
-      printer.print(out);
-    });
-  } else {
-    const config::Loaded loaded = config::load_file(options.config);
-    if (!loaded.config) {
-      print_problems(loaded.problems);
-      return 1;
-    }
-    const auto pool = compile_chosen(*loaded.config, options);
-    explain_offline(options, *pool, gather_keys(options.keys, piped), printer);
-  }
-  printer.finish();
-  return 0;
+  return reporting_errors(options.json, [&] { return print_answers(options); });
 }
 
 }  // namespace ringway::cli

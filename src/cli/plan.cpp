@@ -6,6 +6,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "cli/ask.h"
 #include "cli/explain.h"
 #include "cli/key_file.h"
 #include "cli/output.h"
@@ -13,9 +14,12 @@
 #include "cli/plan_warnings.h"
 #include "config/load.h"
 #include "config/scalars.h"
+#include "control/change.h"
 
 namespace ringway::cli {
 namespace {
+
+using control::percentage;
 
 struct Versions {
   const config::Pool* before = nullptr;
@@ -40,25 +44,21 @@ std::optional<std::string> judge(const Versions& versions, const control::PoolPl
   if (!plan.moved) {
     if (places_alike(*versions.before, *versions.after)) return std::nullopt;
     return fmt::format("ringway: pool {} changed and takes backends from DNS, so it may move more than --max-moved {}",
-                       plan.pool, percent(limit));
+                       plan.pool, percentage(limit));
   }
   if (!(plan.counted ? *plan.moved > limit : control::moves_too_much(*plan.moved, limit))) return std::nullopt;
-  return fmt::format("ringway: pool {} moves {} of keys, more than --max-moved {}", plan.pool, percent(*plan.moved),
-                     percent(limit));
+  return fmt::format("ringway: pool {} moves {} of keys, more than --max-moved {}", plan.pool, percentage(*plan.moved),
+                     percentage(limit));
 }
 
-}  // namespace
-
-std::string check_share(const std::string& text) {
-  return config::parse_share(text) ? "" : "expected a share from 0 to 1, such as 0.1 or 10%";
-}
-
-int plan(const PlanOptions& options) {
-  const config::Loaded before = config::load_file(options.before);
-  const config::Loaded after = config::load_file(options.after);
-  print_problems(before.problems);
-  if (after.problems != before.problems) print_problems(after.problems);
-  if (!before.config || !after.config) return 1;
+int compare_files(const PlanOptions& options) {
+  const config::Loaded before = config::load_file(options.before, config::NamedFiles::skip);
+  const config::Loaded after = config::load_file(options.after, config::NamedFiles::skip);
+  if (!before.config || !after.config) {
+    std::vector<std::string> problems = before.problems;
+    if (after.problems != problems) problems.insert(problems.end(), after.problems.begin(), after.problems.end());
+    return report_problems(options.json, problems);
+  }
   const auto pools = pair_pools(*before.config, *after.config, options.pool);
 
   std::optional<KeyFile> file;
@@ -87,6 +87,16 @@ int plan(const PlanOptions& options) {
   std::fflush(stdout);
   print_problems(failures);
   return failures.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+std::string check_share(const std::string& text) {
+  return config::parse_share(text) ? "" : "expected a share from 0 to 1, such as 0.1 or 10%";
+}
+
+int plan(const PlanOptions& options) {
+  return reporting_errors(options.json, [&] { return compare_files(options); });
 }
 
 }  // namespace ringway::cli

@@ -9,12 +9,14 @@
 
 #include "cli/output.h"
 #include "cli/table.h"
+#include "control/change.h"
 #include "control/json.h"
 
 namespace ringway::cli {
 namespace {
 
 using control::Json;
+using control::percentage;
 using control::PoolPlan;
 
 constexpr size_t kBackendRows = 20;
@@ -57,8 +59,8 @@ std::string bar(const Row& row, double longest) {
 }
 
 std::vector<std::string> cells_of(const Row& row, std::string drawing) {
-  const auto cell = [](std::optional<double> share) { return share ? percent(*share) : "-"; };
-  const std::string change = !row.changes() ? "" : (row.change() > 0 ? "+" : "-") + percent(std::abs(row.change()));
+  const auto cell = [](std::optional<double> share) { return share ? percentage(*share) : "-"; };
+  const std::string change = !row.changes() ? "" : (row.change() > 0 ? "+" : "-") + percentage(std::abs(row.change()));
   return {row.name, cell(row.before), cell(row.after), change, std::move(drawing)};
 }
 
@@ -92,12 +94,12 @@ void print_flows(const std::vector<PoolPlan::Flow>& flows) {
   double rest = 0;
   for (size_t i = 0; i < flows.size(); ++i) {
     if (i < shown) {
-      table.add({cell(flows[i].from), cell(flows[i].to), percent(flows[i].share)});
+      table.add({cell(flows[i].from), cell(flows[i].to), percentage(flows[i].share)});
     } else {
       rest += flows[i].share;
     }
   }
-  if (shown < flows.size()) table.add({fmt::format("({} others)", flows.size() - shown), "", percent(rest)});
+  if (shown < flows.size()) table.add({fmt::format("({} others)", flows.size() - shown), "", percentage(rest)});
   print_line("");
   table.print();
 }
@@ -106,8 +108,8 @@ std::string headline(const PoolPlan& plan) {
   if (!plan.moved || !plan.minimum) return "no figure for what moves; see the warnings";
   const char* keys = plan.counted ? "the given keys" : "keys";
   if (*plan.moved == 0) return fmt::format("moves no {}", plan.counted ? "given key" : "keys");
-  return fmt::format("moves {} of {}; the least for these weights is {}", percent(*plan.moved), keys,
-                     percent(*plan.minimum));
+  return fmt::format("moves {} of {}; the least for these weights is {}", percentage(*plan.moved), keys,
+                     percentage(*plan.minimum));
 }
 
 Json to_json(const PoolPlan::Shares& shares) {
@@ -117,9 +119,6 @@ Json to_json(const PoolPlan::Shares& shares) {
 }
 
 }  // namespace
-
-// One backend in thousands must not read as nothing.
-std::string percent(double share) { return fmt::format("{:.{}f}%", share * 100, share > 0 && share < 0.01 ? 3 : 1); }
 
 void print_plan(const control::Plan& plan) {
   for (const PoolPlan& pool : plan.pools) {

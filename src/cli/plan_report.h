@@ -10,6 +10,4 @@ namespace ringway::cli {
 void print_plan(const control::Plan& plan);
 std::string plan_to_json(const control::Plan& plan);
 
-std::string percent(double share);
-
 }  // namespace ringway::cli

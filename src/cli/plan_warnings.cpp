@@ -6,12 +6,13 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/plan_report.h"
 #include "control/by_name.h"
+#include "control/change.h"
 
 namespace ringway::cli {
 namespace {
 
+using control::percentage;
 using Warnings = std::vector<std::string>;
 
 std::string spell_key(const config::Pool& pool) {
@@ -77,15 +78,22 @@ void warn_of_refusals(const config::Pool& after, const control::PoolPlan& plan, 
     warnings.emplace_back("no backend is active, so keys have nowhere to go");
   } else if (after.strict && !std::ranges::all_of(after.backends, is_active)) {
     warnings.push_back(fmt::format("it is strict, so {} of keys have nowhere to go while their owner is not active",
-                                   percent(unserved)));
+                                   percentage(unserved)));
   }
 }
 
-void warn_of_guard(const config::Pool& before, const config::Pool& after, double moved, Warnings& warnings) {
+void warn_of_guard(const config::Pool& before, const config::Pool& after, std::optional<double> moved,
+                   Warnings& warnings) {
   const std::optional<double> limit = after.max_moved ? after.max_moved : before.max_moved;
-  if (!limit || !control::moves_too_much(moved, *limit)) return;
-  warnings.push_back(
-      fmt::format("{} is past its max_moved of {}, so the reload would need --force", percent(moved), percent(*limit)));
+  if (!limit) return;
+  if (const std::string_view why = control::why_unmeasurable(before, after); !why.empty()) {
+    warnings.push_back(fmt::format("it has a max_moved and {}, so the reload would need --force", why));
+    return;
+  }
+  if (!moved || !control::moves_too_much(*moved, *limit)) return;
+  warnings.push_back(fmt::format(
+      "{} is past its max_moved of {}, so the reload would need --force unless states set by command make it less",
+      percentage(*moved), percentage(*limit)));
 }
 
 // The pool for each route of a listener, and for the traffic that matches none.
@@ -113,9 +121,9 @@ Warnings pool_warnings(const config::Pool* before, const config::Pool* after, co
   warn_of_key(*before, *after, warnings);
   warn_of_scheme(before->ring, after->ring, warnings);
   warn_of_renames(*before, *after, warnings);
+  warn_of_guard(*before, *after, plan.moved, warnings);
   if (plan.moved) {
     warn_of_refusals(*after, plan, warnings);
-    warn_of_guard(*before, *after, *plan.moved, warnings);
     if (keys_given && !plan.counted)
       warnings.emplace_back("--keys is not used, as its key source changes or is random");
   } else {

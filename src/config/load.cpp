@@ -16,16 +16,17 @@ Loaded refuse_whole(const std::filesystem::path& file, const std::string& cause)
 
 }  // namespace
 
-Loaded load_file(const std::filesystem::path& file) {
+Loaded load_file(const std::filesystem::path& file, NamedFiles named) {
   const FileContents contents = read_file(file, kMaxFileBytes + 1);
   if (!contents.error.empty()) return refuse_whole(file, "cannot read the file: " + contents.error);
-  return load_text(contents.bytes, file);
+  return load_text(contents.bytes, file, named);
 }
 
-Loaded load_text(const std::string& text, const std::filesystem::path& file) {
+Loaded load_text(const std::string& text, const std::filesystem::path& file, NamedFiles named) {
   if (text.size() > kMaxFileBytes) return refuse_whole(file, "the file is larger than the limit of 16 MiB");
   std::error_code error;
-  Context context{.directory = std::filesystem::absolute(file, error).parent_path()};
+  Context context{.directory = std::filesystem::absolute(file, error).parent_path(),
+                  .open_files = named == NamedFiles::read};
   if (error) return refuse_whole(file, "cannot tell the file's directory: " + error.message());
 
   const std::string normalized = normalize(text);

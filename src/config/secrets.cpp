@@ -56,6 +56,7 @@ std::optional<std::vector<std::string>> secret_file(const Value& value) {
   if (written.empty()) return value.expected("the path of a file");
   if (base::printable(written) != written)
     return value.reject("expected the path of a file, without control characters");
+  if (!value.context().open_files) return std::vector<std::string>();
   const std::string path = absolute_path(value, written);
   const FileContents contents = read_file(path, kMaxSecretFileBytes + 1);
   if (!contents.error.empty()) return value.reject(fmt::format("cannot read {}: {}", quote(path), contents.error));

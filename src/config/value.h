@@ -15,7 +15,8 @@ namespace ringway::config {
 
 // What all the values of one file share.
 struct Context {
-  std::string directory;  // absolute; relative paths start here
+  std::string directory;   // absolute; relative paths start here
+  bool open_files = true;  // false: a file that a value names is not opened, and stands for no content
   Problems problems;
 };
 

@@ -20,7 +20,7 @@ std::optional<config::State> state_named(std::string_view label) {
 
 std::string percentage(double share) {
   // One backend in thousands must not read as nothing.
-  return fmt::format("{:.{}f}%", share * 100, share > 0 && share < 0.001 ? 3 : 1);
+  return fmt::format("{:.{}f}%", share * 100, share > 0 && share < 0.01 ? 3 : 1);
 }
 
 void Notes::add(std::string note) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "control/by_name.h"
+#include "control/plan.h"
 
 namespace ringway::control {
 namespace {
@@ -78,6 +79,7 @@ Notes pool_differences(const config::Pool& before, const config::Pool& after) {
                                               {"discovery", before.discovery == after.discovery}}) {
     if (!same) notes.add(fmt::format("changed {}", name));
   }
+  if (changes_later_keys(before, after)) notes.add("traffic on a later key source may move and is not counted");
   note_backends(before, after, notes);
   if (notes.empty() && before != after) notes.add("rearranged");
   return notes;

@@ -4,11 +4,12 @@
 #include <fmt/core.h>
 
 #include "control/by_name.h"
+#include "control/commanded.h"
 #include "control/plan.h"
 
 namespace ringway::control {
 
-std::vector<std::string> excessive_moves(const Blueprint& before, const Blueprint& after) {
+std::vector<std::string> excessive_moves(const Blueprint& before, const Blueprint& after, const Overrides& overrides) {
   std::vector<std::string> lines;
   const ByName earlier(before.pools, &PoolBlueprint::name);
   for (const PoolBlueprint& pool : after.pools) {
@@ -17,7 +18,13 @@ std::vector<std::string> excessive_moves(const Blueprint& before, const Blueprin
     // An edit that loses the limit by accident is still held to it.
     const std::optional<double> limit = pool.config->max_moved ? pool.config->max_moved : old->config->max_moved;
     if (!limit) continue;
-    const double moved = planned_move(*old->config, *old->layout->placement, *pool.config, *pool.layout->placement);
+    if (const std::string_view why = why_unmeasurable(*old->config, *pool.config); !why.empty()) {
+      lines.push_back(fmt::format("pools.{}.max_moved: cannot tell what moves, because {}", pool.name(), why));
+      continue;
+    }
+    const PoolOverrides& states = overrides.of(pool.name());
+    const double moved = planned_move(with_states(*old->config, states), *old->layout->placement,
+                                      with_states(*pool.config, states), *pool.layout->placement);
     if (!moves_too_much(moved, *limit)) continue;
     lines.push_back(fmt::format("pools.{}.max_moved: the reload would move {} of keys, over the limit of {:g}%",
                                 pool.name(), percentage(moved), *limit * 100));

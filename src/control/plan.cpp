@@ -105,6 +105,10 @@ Survey survey(const route::Pool& pool, std::span<const std::string_view> keys, u
   return {std::move(owners), with_names(pool, shares)};
 }
 
+bool has_address(const config::KeySource& source) {
+  return std::ranges::count(source, config::KeyPart::Kind::client_ip, &config::KeyPart::kind) != 0;
+}
+
 bool is_random(const config::Pool& pool) { return pool.key.front().front().kind == config::KeyPart::Kind::random; }
 
 PoolPlan compare(const route::Pool& before, const route::Pool& after, std::span<const std::string_view> keys) {
@@ -140,8 +144,19 @@ std::shared_ptr<const route::Pool> compile_offline(const config::Pool& config, s
 
 bool changes_keys(const config::Pool& before, const config::Pool& after) {
   const config::KeySource& source = after.key.front();
-  const bool by_address = std::ranges::count(source, config::KeyPart::Kind::client_ip, &config::KeyPart::kind) != 0;
-  return before.key.front() != source || (by_address && before.client_prefix != after.client_prefix);
+  return before.key.front() != source || (has_address(source) && before.client_prefix != after.client_prefix);
+}
+
+bool changes_later_keys(const config::Pool& before, const config::Pool& after) {
+  if (changes_keys(before, after)) return false;
+  return before.key != after.key ||
+         (before.client_prefix != after.client_prefix && std::ranges::any_of(after.key, has_address));
+}
+
+std::string_view why_unmeasurable(const config::Pool& before, const config::Pool& after) {
+  if (before.discovery != after.discovery) return "the pool's dns or srv entries change";
+  if (changes_later_keys(before, after)) return "traffic without the first key source gets other keys";
+  return {};
 }
 
 std::vector<double> key_shares(const route::Pool& pool) { return without_waiting(pool, holding(pool).shares()); }

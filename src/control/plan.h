@@ -19,6 +19,10 @@ std::shared_ptr<const route::Pool> compile_offline(const config::Pool& config, s
 // Whether traffic is known by other keys than before. Only the first source is judged: how much traffic falls back on
 // the others is not known here.
 bool changes_keys(const config::Pool& before, const config::Pool& after);
+// Whether only traffic that falls back on a later source gets other keys, which no figure counts.
+bool changes_later_keys(const config::Pool& before, const config::Pool& after);
+// Why no figure can be had for this edit before it is in service; empty if one can.
+std::string_view why_unmeasurable(const config::Pool& before, const config::Pool& after);
 
 // Each backend's share of the keys, as the pool stands.
 std::vector<double> key_shares(const route::Pool& pool);

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "control/alarm.h"
 #include "control/by_name.h"
+#include "control/commanded.h"
 #include "control/differences.h"
 #include "route/compile.h"
 
@@ -91,15 +92,7 @@ std::optional<Change> Pool::override_states(const PoolOverrides& overrides) {
 }
 
 void Pool::adopt_states(const PoolOverrides& overrides) {
-  config_ = planned_;
-  if (!overrides.empty()) {
-    auto config = std::make_shared<config::Pool>(*planned_);
-    for (config::Backend& backend : config->backends) {
-      if (const auto found = overrides.find(backend.name); found != overrides.end())
-        backend.state = found->second.state;
-    }
-    config_ = std::move(config);
-  }
+  config_ = overrides.empty() ? planned_ : std::make_shared<const config::Pool>(with_states(*planned_, overrides));
   census_ = Census(*config_);
 }
 

@@ -28,6 +28,14 @@ void require_same_workers(std::optional<unsigned> before, std::optional<unsigned
   throw std::runtime_error(fmt::format("workers: a change from {} to {} needs a restart", running, wanted));
 }
 
+Reading read_guarded(const std::string& file, const Blueprint& previous, const Overrides& overrides) try {
+  Reading reading = read_config(file, previous);
+  if (reading.blueprint) reading.excesses = excessive_moves(previous, *reading.blueprint, overrides);
+  return reading;
+} catch (const std::exception& failure) {
+  return {.problems = {fmt::format("{}: cannot measure what moves: {}", file, failure.what())}};
+}
+
 }  // namespace
 
 Reading read_config(const std::string& file, const Blueprint& previous) try {
@@ -36,7 +44,6 @@ Reading read_config(const std::string& file, const Blueprint& previous) try {
   Reading reading{stamp_of(file) == stamp ? stamp : std::nullopt, nullptr, std::move(loaded.problems)};
   if (!loaded.config) return reading;
   reading.blueprint = make_blueprint(std::move(*loaded.config), previous);
-  reading.excesses = excessive_moves(previous, *reading.blueprint);
   return reading;
 } catch (const std::exception& failure) {
   return {.problems = {fmt::format("{}: cannot build the rings: {}", file, failure.what())}};
@@ -103,7 +110,8 @@ void Reloader::begin_next() {
   phase_ = Phase::reading;
   take_requests();
   events_.on_reload_begun();
-  background_.run([file = file_, previous = controller_.model().blueprint] { return read_config(file, *previous); },
+  background_.run([file = file_, previous = controller_.model().blueprint,
+                   overrides = controller_.overrides()] { return read_guarded(file, *previous, overrides); },
                   [this, settled = std::exchange(settled_, {})](const Reading& reading) { on_read(reading, settled); });
 }
 

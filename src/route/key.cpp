@@ -61,6 +61,21 @@ bool read_source(const config::KeySource& source, const config::Pool& pool, cons
   return true;
 }
 
+// For a source that begins "client_ip+path" or "client_ip+uri", where the first slash tells where the address ends.
+bool read_leading_address(const config::KeySource& source, const config::Pool& pool, std::string_view text,
+                          std::string& out) {
+  if (source.size() < 2 || source[0].kind != Kind::client_ip) return false;
+  if (source[1].kind != Kind::path && source[1].kind != Kind::uri) return false;
+  const size_t slash = text.find('/');
+  if (slash == std::string_view::npos) return false;
+  const std::optional<base::Ip> client = base::Ip::parse(text.substr(0, slash));
+  if (!client) return false;
+  out.clear();
+  append_client(*client, pool.client_prefix, true, out);
+  out += text.substr(slash);
+  return true;
+}
+
 }  // namespace
 
 Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& storage, Overlay cookies) {
@@ -84,6 +99,8 @@ Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std
   for (const config::KeySource& source : pool.key) {
     if (is(source, Kind::client_ip)) {
       if (read_source(source, pool, {base::Ip::parse(text)}, {}, storage)) return {Key::Kind::found, storage, &source};
+    } else if (read_leading_address(source, pool, text, storage)) {
+      return {Key::Kind::found, storage};
     } else if (is(source, Kind::host)) {
       host = &source;
     } else if (!is(source, Kind::random)) {

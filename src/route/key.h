@@ -32,7 +32,7 @@ Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& stor
 
 // The key that an operator means by `text`: an address if it reads as one and the pool keys on client_ip, a host if
 // the pool has no other source of text, and otherwise, or with `as_text`, just these bytes. It has a source only in the
-// first two cases.
+// first two cases. An address before a path, as in client_ip+path, is cut to client_prefix.
 Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std::string& storage);
 
 bool has_cookie(const config::KeySource& source);

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import net
+from harness.api import complaint_of, output_of
 from harness.cluster import (
     NO_EJECTION, ONE_CHECK, QUICK_CHECKS, health, holders, keys_of, moved_keys, placement, wait_for_health)
 from harness.config import make_config, make_listener
@@ -333,3 +334,16 @@ def test_srv_weights_count_only_when_asked_for(fleet):
     after = placement(proxy)
     assert moved_keys(before, after) == keys_of("c", after)
     wait_until(lambda: share_of_a(weighted) == pytest.approx(0.1, abs=0.03), "the new weights")
+
+
+@pytest.mark.parametrize("renamed", [False, True], ids=["added", "renamed"])
+def test_max_moved_does_not_guess_what_a_new_entry_finds(fleet, renamed):
+    fleet.dns.publish({"app.test": [fleet["a"].address.host], "new.test": [fleet[name].address.host for name in "bc"]})
+    proxy = fleet.proxy(fleet.by_dns, max_moved="10%")
+    proxy.config["pools"]["app"]["backends"] = [{"dns": f"new.test:{fleet.port}"}, *([] if renamed else [fleet.by_dns])]
+    proxy.write_config()
+    complaint = complaint_of(proxy, "reload")
+    assert "cannot tell what moves" in complaint and "--force" in complaint and "%" not in complaint
+    assert holders(proxy) == {"a"}
+    output_of(proxy, "reload", "--force")
+    assert holders(proxy) == set("bc" if renamed else "abc")

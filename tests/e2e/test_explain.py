@@ -1,5 +1,7 @@
 """`ringway explain`, from the file and from the running proxy."""
 
+import json
+
 import pytest
 
 from harness.cluster import QUICK_CHECKS, Cluster, wait_for_health
@@ -101,6 +103,18 @@ def test_addresses_are_read_as_addresses(ringway, http_backend):
         assert owners(ask(proxy, *mode, "--text", keys=sources)) == as_cookies != served
 
 
+@pytest.mark.parametrize("key", ["client_ip+path", "client_ip+uri"])
+def test_an_address_before_a_path_is_cut_to_the_prefix(ringway, http_backend, key):
+    proxy = Cluster(ringway, http_backend, key=key, client_prefix={"ipv4": 24}).proxy
+    sources = [f"127.0.{number}.{number + 1}" for number in range(40)]
+    served = [proxy.fetch("/a/b", source=source).backend for source in sources]
+    keys = [f"{source}/a/b" for source in sources]
+    assert owners(ask(proxy, keys=keys)) == owners(ask(proxy, "--live", keys=keys)) == served
+    assert owners(ask(proxy, "--text", keys=keys)) != served
+    planned = report("plan", proxy.config_path, proxy.config_path, "--keys", "-", stdin=lines(keys))["pools"]["app"]
+    assert planned["after"] == pytest.approx({name: served.count(name) / len(keys) for name in "abc"})
+
+
 def test_hosts_are_read_as_the_proxy_reads_them(ringway, http_backend):
     proxy = Cluster(ringway, http_backend, key="host").proxy
     hosts = [f"Site{number}.Example.:8080" for number in range(40)]
@@ -178,3 +192,17 @@ def test_live_splits_long_keys_into_requests_that_fit(ringway, http_backend):
     proxy = Cluster(ringway, http_backend).proxy
     keys = [f"/{number}" + "\x01" * 4000 for number in range(100)]
     assert ask(proxy, "--live", keys=keys) == ask(proxy, keys=keys)
+
+
+def test_needs_no_file_of_secrets(file):
+    expected = explain(file(named("ab")))
+    config = make_config(named("ab"), key="cookie:sid", pin={"secret_file": "absent"})
+    assert explain(file(config | {"admin": {"token_file": "absent"}})) == expected
+
+
+def test_a_failure_is_reported_as_json(file, tmp_path):
+    path = file(named("ab"))
+    for args, message in [((tmp_path / "absent",), "cannot read"), ((path, "--pool", "ap"), "did you mean app?"),
+                          ((path, "--live"), str(tmp_path))]:
+        result = run("explain", "--json", "--config", *args, "k")
+        assert result.returncode == 1 and message in result.stderr and message in json.loads(result.stdout)["error"]

@@ -90,6 +90,8 @@ def test_a_changed_key_source_keeps_keys_only_by_chance(files):
     (named("abc"), {"ring": {"vnodes": 100}}, "vnodes changes from 512 to 100"),
     (named("abc"), {"ring": {"probes": 1}}, "probes changes from 8 to 1"),
     (named("abcd"), {"max_moved": "10%"}, "past its max_moved of 10.0%"),
+    (named("abc"), {"max_moved": "10%", "key": ["cookie:sid", "path"]}, "other keys, so the reload would need --force"),
+    ([FOUND], {"max_moved": "10%"}, "entries change, so the reload would need --force"),
     (named("abc", a={"state": "drain"}), {"strict": True}, "nowhere to go"),
     (named("a", a={"state": "disabled"}), {}, "no backend is active"),
 ])
@@ -146,6 +148,15 @@ def test_bad_files_are_refused(files, tmp_path):
         result = run("plan", *args)
         assert (result.returncode, result.stdout) == (1, "")
         assert message in result.stderr
+        result = run("plan", *args, "--json")
+        assert result.returncode == 1 and message in json.loads(result.stdout)["error"]
+
+
+def test_needs_no_file_of_secrets(files):
+    config = make_config(named("ab"), key="cookie:sid", pin={"secret_file": "absent"})
+    paths = files(named("ab"), config | {"admin": {"token_file": "absent"}})
+    assert plan(paths)["moved"] == 0
+    assert run("check", "--config", paths[1]).stderr.count("cannot read") == 2
 
 
 def test_the_table_has_a_bar_for_each_backend(files):

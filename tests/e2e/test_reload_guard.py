@@ -126,3 +126,34 @@ def test_it_does_not_hold_back_commands(make_cluster):
     output_of(proxy, "disable", "app/a")
     proxy.reload()
     assert holders(proxy) == set("bcd")
+
+
+def test_a_backend_drained_by_command_may_be_removed(make_cluster):
+    cluster = make_cluster("1%")
+    output_of(cluster.proxy, "drain", "app/c")
+    write_backends(cluster, "abd")
+    assert json_of(cluster.proxy, "reload")["pools"]["app"]["moved"] == 0
+
+
+def test_states_set_by_command_count_against_a_reload_too(cluster):
+    for name in "cd":
+        output_of(cluster.proxy, "drain", f"app/{name}")
+    write_backends(cluster, "acd")
+    assert percentages(complaint_of(cluster.proxy, "reload")) == [pytest.approx(50, abs=3), 30]
+
+
+@pytest.mark.parametrize("edit", [{"key": ["cookie:sid", "path"]}, {"client_prefix": {"ipv4": 24}}])
+def test_a_change_to_a_later_key_source_cannot_be_measured(make_cluster, edit):
+    cluster = make_cluster(key=["cookie:sid", "client_ip"])
+    cluster.pool.update(edit)
+    cluster.proxy.write_config()
+    complaint = complaint_of(cluster.proxy, "reload")
+    assert "cannot tell what moves" in complaint and "--force" in complaint and not percentages(complaint)
+    assert "later key source may move and is not counted" in output_of(cluster.proxy, "reload", "--force")
+
+
+def test_a_prefix_that_no_source_uses_moves_nothing(make_cluster):
+    cluster = make_cluster(key=["cookie:sid", "path"])
+    cluster.pool["client_prefix"] = {"ipv4": 24}
+    cluster.proxy.write_config()
+    assert "not counted" not in output_of(cluster.proxy, "reload")
