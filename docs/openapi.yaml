@@ -17,6 +17,7 @@ paths:
           description: The status
           content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
         "404": {$ref: "#/components/responses/Unknown"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
         "503": {$ref: "#/components/responses/Starting"}
   /api/v1/pools/{pool}/ring:
     get:
@@ -28,6 +29,7 @@ paths:
           description: The sample
           content: {application/json: {schema: {$ref: "#/components/schemas/Ring"}}}
         "404": {$ref: "#/components/responses/Unknown"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
         "503": {$ref: "#/components/responses/Starting"}
   /api/v1/pools/{pool}/hot-keys:
     get:
@@ -40,6 +42,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/HotKeys"}}}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/Unknown"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
         "503": {$ref: "#/components/responses/Starting"}
   /api/v1/pools/{pool}/explain:
     post:
@@ -57,6 +60,7 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/Unknown"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
         "503": {$ref: "#/components/responses/Starting"}
   /api/v1/pools/{pool}/backends/{backend}/state:
     put:
@@ -78,6 +82,7 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/Unknown"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
         "500": {$ref: "#/components/responses/NotSaved"}
         "503": {$ref: "#/components/responses/Starting"}
   /api/v1/reload:
@@ -98,6 +103,7 @@ paths:
           description: Refused for the problems given; nothing changed
           content: {application/json: {schema: {$ref: "#/components/schemas/ReloadResult"}}}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer, description: From admin.token_file. The control socket needs none}
@@ -118,6 +124,9 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     TooLarge:
       description: The body, or the answer that it asks for, is over the limit
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    HeadTooLarge:
+      description: The request's head is too large
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     NotSaved:
       description: The state could not be saved, so it was not set
