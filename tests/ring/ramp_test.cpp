@@ -16,6 +16,7 @@ std::vector<int> count_moves(Algorithm algorithm, const std::vector<int>& joins)
   std::vector<Node> nodes;
   std::vector<Ramp> ramps(4);
   for (const int join : joins) ramps.push_back({at(join), at(join + 30)});
+  nodes.reserve(ramps.size());
   for (size_t i = 0; i < ramps.size(); ++i) nodes.push_back({"node" + std::to_string(i)});
   const auto whole = build({algorithm}, nodes);
 
@@ -23,6 +24,7 @@ std::vector<int> count_moves(Algorithm algorithm, const std::vector<int>& joins)
   std::vector<Index> holders(kKeys, kNobody);
   for (int second = -1; second <= joins.back() + 30; ++second) {
     std::vector<bool> present;
+    present.reserve(ramps.size());
     for (const Ramp& ramp : ramps) present.push_back(ramp.start <= at(second));
     const auto placement = with_ramps(whole->restricted_to(present), ramps, at(second));
     for (size_t key = 0; key < kKeys; ++key) {
