@@ -23,4 +23,10 @@ struct Endpoint {
   auto operator<=>(const Endpoint&) const = default;
 };
 
+// The two ends of a connection, from the client to the server.
+struct Ends {
+  Endpoint source;
+  Endpoint destination;
+};
+
 }  // namespace ringway::base

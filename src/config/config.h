@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "base/endpoint.h"
 #include "base/log.h"
 #include "http/limits.h"
+#include "io/tls_context.h"
 #include "ring/placement.h"
 
 namespace ringway::config {
@@ -18,6 +20,58 @@ using base::Duration;
 using namespace std::chrono_literals;
 
 enum class Protocol { http, tcp };
+
+enum class BackendProtocol { http1, http2 };
+enum class ProxyProtocol { v1, v2 };
+
+// What the loader built from the settings beside it, and so takes no part in comparing them.
+template <class Object>
+struct Built {
+  std::shared_ptr<const Object> object;
+
+  const std::shared_ptr<const Object>& get() const { return object; }
+  bool operator==(const Built&) const { return true; }
+};
+
+// A file with what it held, so that a renewed one makes a different configuration.
+struct PemFile {
+  std::string path;
+  std::string text;
+
+  bool operator==(const PemFile&) const = default;
+};
+
+struct Certificate {
+  PemFile cert;
+  PemFile key;
+  Built<io::Identity> identity;
+
+  bool operator==(const Certificate&) const = default;
+};
+
+struct ServerTls {
+  enum class MinVersion { tls12, tls13 };
+  enum class ClientAuth { required, optional };
+
+  std::vector<Certificate> certificates;
+  MinVersion min_version = MinVersion::tls12;
+  PemFile client_ca;
+  ClientAuth client_auth = ClientAuth::required;
+  std::vector<std::string> alpn;
+  Built<io::TlsServer> context;
+
+  bool operator==(const ServerTls&) const = default;
+};
+
+struct ClientTls {
+  bool verify = true;
+  PemFile ca;
+  std::string server_name;  // empty: each backend's own host name or address
+  std::optional<Certificate> certificate;
+  Built<io::TlsClient> context;
+
+  bool operator==(const ClientTls&) const = default;
+};
 
 struct TrustedProxies {
   std::vector<base::Network> networks;
@@ -44,7 +98,7 @@ struct HeaderEdits {
 };
 
 struct Route {
-  std::string host;         // in lower case: "a.example", "*.example", or empty for any
+  std::string host;         // in lower case: "a.example", "*.example", or empty for any; on tcp, the `sni`
   std::string path_prefix;  // in the form that http::normal_path gives, or empty for any
   std::string pool;
   HeaderEdits request_headers;
@@ -61,6 +115,9 @@ struct Listener {
   std::vector<Route> routes;  // the first that matches wins
   HeaderEdits request_headers;
   HeaderEdits response_headers;
+  std::optional<uint16_t> redirect_to_https;  // the port, for what no route matches
+  std::optional<ServerTls> tls;
+  bool proxy_protocol = false;
   TrustedProxies trusted_proxies;
   ClientTimeouts timeouts;
   http::Limits limits;  // for requests and for their responses
@@ -69,7 +126,7 @@ struct Listener {
 };
 
 struct KeyPart {
-  enum class Kind { client_ip, cookie, header, query, path, uri, host, random };
+  enum class Kind { client_ip, cookie, header, query, path, uri, host, sni, random };
 
   Kind kind = Kind::client_ip;
   std::string name;  // of the cookie, header (in lower case) or query parameter
@@ -134,7 +191,7 @@ struct StatusRange {
 };
 
 struct Health {
-  enum class Type { tcp, http, send_expect, none };
+  enum class Type { tcp, http, grpc, send_expect, none };
 
   Type type = Type::tcp;
   Duration interval = 2s;
@@ -145,6 +202,7 @@ struct Health {
   std::string path = "/healthz";
   std::string host;  // empty: the backend's address
   std::vector<StatusRange> statuses{{200, 399}};
+  std::string service;  // of a gRPC check; empty for the whole server
   std::string send;
   std::string expect;
 
@@ -259,6 +317,9 @@ struct Pool {
   ring::Scheme ring;
   bool strict = false;
   WhenAllDown when_all_down = WhenAllDown::fail;
+  BackendProtocol protocol = BackendProtocol::http1;
+  std::optional<ClientTls> tls;
+  std::optional<ProxyProtocol> proxy_protocol;
   Health health;
   Passive passive;
   BackendTimeouts timeouts;
@@ -277,6 +338,11 @@ struct Pool {
 
   bool operator==(const Pool&) const = default;
 };
+
+// Whether connections that were opened for one would do for the other.
+inline bool same_transport(const Pool& a, const Pool& b) {
+  return a.protocol == b.protocol && a.tls == b.tls && a.proxy_protocol == b.proxy_protocol;
+}
 
 struct Admin {
   std::optional<base::Endpoint> listen = base::Endpoint{*base::Ip::parse("127.0.0.1"), 9901};  // none: "off"

@@ -43,7 +43,8 @@ ListenersByAddress check_addresses(std::span<const DeclaredListener> listeners, 
 bool has_key_for_tcp(const Pool& pool) {
   return std::ranges::any_of(pool.key, [](const KeySource& source) {
     return std::ranges::all_of(source, [](const KeyPart& part) {
-      return part.kind == KeyPart::Kind::client_ip || part.kind == KeyPart::Kind::random;
+      return part.kind == KeyPart::Kind::client_ip || part.kind == KeyPart::Kind::sni ||
+             part.kind == KeyPart::Kind::random;
     });
   });
 }
@@ -104,7 +105,7 @@ void check_pool_uses(std::span<const DeclaredListener> listeners, std::span<Decl
   PoolUses uses(pools);
   for (const DeclaredListener& listener : listeners) {
     if (listener.pool) uses.add(*listener.pool, listener.settings.protocol);
-    for (const Value& reference : listener.route_pools) uses.add(reference, Protocol::http);
+    for (const Value& reference : listener.route_pools) uses.add(reference, listener.settings.protocol);
   }
   for (DeclaredPool& pool : pools) {
     const PoolUses::Use& use = uses.of(pool.settings);

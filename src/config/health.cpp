@@ -16,7 +16,7 @@ namespace {
 
 using Type = Health::Type;
 
-constexpr std::array<std::string_view, 4> kTypes{"tcp", "http", "send_expect", "none"};
+constexpr std::array<std::string_view, 5> kTypes{"tcp", "http", "grpc", "send_expect", "none"};
 
 std::optional<std::string> request_path(const Value& value) {
   const std::string_view text = value.text();
@@ -49,6 +49,11 @@ std::optional<std::string> expected_bytes(const Value& value) {
   return result;
 }
 
+std::optional<std::string> service_name(const Value& value) {
+  if (value.text().empty() || value.text().size() > 127) return value.expected("a service name of 1 to 127 bytes");
+  return std::string(value.text());
+}
+
 void read_keys(Mapping& keys, Health& health) {
   const bool type_is_known = keys.read("type", health.type, one_of<Type>(kTypes)) || !keys.mentions("type");
   // Reads a key that belongs to one type of check or, with no `owner`, to any that runs.
@@ -70,6 +75,7 @@ void read_keys(Mapping& keys, Health& health) {
   read(Type::http, "path", health.path, request_path);
   read(Type::http, "host", health.host, host_field);
   read(Type::http, "statuses", health.statuses, list_of(status_range));
+  read(Type::grpc, "service", health.service, service_name);
   read(Type::send_expect, "send", health.send, bytes);
   if (health.type == Type::send_expect) {
     keys.require("expect", health.expect, expected_bytes);

@@ -9,7 +9,7 @@
 namespace ringway::config {
 
 // In the order of KeyPart::Kind.
-constexpr std::array<std::string_view, 8> kKeyKinds{"client_ip", "cookie", "header", "query",
-                                                    "path",      "uri",    "host",   "random"};
+constexpr std::array<std::string_view, 9> kKeyKinds{"client_ip", "cookie", "header", "query", "path",
+                                                    "uri",       "host",   "sni",    "random"};
 
 }  // namespace ringway::config

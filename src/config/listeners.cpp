@@ -11,6 +11,7 @@
 #include "config/mapping.h"
 #include "config/routes.h"
 #include "config/scalars.h"
+#include "config/tls.h"
 
 namespace ringway::config {
 namespace {
@@ -29,6 +30,13 @@ void read_limits(Mapping& keys, http::Limits& limits) {
   keys.read("head_fields", limits.head_fields, Integer{8, 4096});
 }
 
+// Returns nothing for "false" too, which is the default.
+std::optional<uint16_t> redirect_port(const Value& value) {
+  if (const auto on = parse_boolean(value.text())) return *on ? std::optional<uint16_t>(443) : std::nullopt;
+  const auto port = Integer{1, 65535}(value);
+  return port ? std::optional(static_cast<uint16_t>(*port)) : std::nullopt;
+}
+
 void read_http_keys(Mapping& keys, DeclaredListener& declared) {
   Listener& listener = declared.settings;
   const auto read = [&](std::string_view key, auto& target, const auto& reader) {
@@ -39,12 +47,23 @@ void read_http_keys(Mapping& keys, DeclaredListener& declared) {
           fmt::format("\"{}\" has no effect on a tcp listener; remove it or set \"protocol: http\"", key));
     }
   };
-  DeclaredRoutes routes;
-  read("routes", routes, route_list);
-  listener.routes = std::move(routes.settings);
-  declared.route_pools = std::move(routes.pools);
   read("request_headers", listener.request_headers, request_edits);
   read("response_headers", listener.response_headers, response_edits);
+  read("redirect_to_https", listener.redirect_to_https, redirect_port);
+}
+
+void read_routes(Mapping& keys, DeclaredListener& declared) {
+  DeclaredRoutes routes;
+  keys.read("routes", routes, [&](const Value& value) { return route_list(value, declared.settings.protocol); });
+  declared.settings.routes = std::move(routes.settings);
+  declared.route_pools = std::move(routes.pools);
+}
+
+void check_redirect(Mapping& keys, const Listener& listener) {
+  if (!listener.redirect_to_https) return;
+  const Value redirect = *keys.find("redirect_to_https");
+  if (!listener.pool.empty()) redirect.reject("both this and pool would take what no route matches; remove one");
+  if (listener.tls) redirect.reject("this listener is HTTPS already");
 }
 
 // Counts routes that have problems too.
@@ -58,10 +77,17 @@ void read_keys(Mapping& keys, DeclaredListener& declared) {
   Listener& listener = declared.settings;
   declared.listen = keys.require("listen", listener.listen, listen_address);
   keys.read("protocol", listener.protocol, one_of<Protocol>(kProtocols));
-  declared.pool = has_routes(keys) ? keys.read("pool", listener.pool, pool_reference)
-                                   : keys.require("pool", listener.pool, pool_reference);
   read_http_keys(keys, declared);
+  read_routes(keys, declared);
+  declared.pool = has_routes(keys) || listener.redirect_to_https ? keys.read("pool", listener.pool, pool_reference)
+                                                                 : keys.require("pool", listener.pool, pool_reference);
+  keys.read("tls", listener.tls, [&](const Value& value) { return server_tls(value, listener.protocol); });
+  check_redirect(keys, listener);
   keys.read("trusted_proxies", listener.trusted_proxies, trusted_proxies);
+  const auto proxied = keys.read("proxy_protocol", listener.proxy_protocol, boolean);
+  if (proxied && listener.proxy_protocol && listener.trusted_proxies == TrustedProxies{}) {
+    proxied->reject("a PROXY header can name any client, so trusted_proxies must list who may send one");
+  }
   keys.read("timeouts", listener.timeouts, section(read_timeouts));
   keys.read("limits", listener.limits, section(read_limits));
 }

@@ -13,12 +13,21 @@
 #include "config/mapping.h"
 #include "config/pin.h"
 #include "config/scalars.h"
+#include "config/tls.h"
 
 namespace ringway::config {
 namespace {
 
 constexpr std::array<std::string_view, 2> kAlgorithms{"ring", "modulo"};
 constexpr std::array<std::string_view, 2> kWhenAllDown{"fail", "try_owner"};
+
+constexpr std::array<std::string_view, 2> kProtocols{"http1", "http2"};
+constexpr std::array<std::string_view, 2> kProxyVersions{"v1", "v2"};
+
+// Returns nothing for "off" too, which is the default.
+std::optional<ProxyProtocol> proxy_version(const Value& value) {
+  return value.is_off() ? std::nullopt : one_of<ProxyProtocol>(kProxyVersions)(value);
+}
 
 void read_client_prefix(Mapping& keys, ClientPrefix& prefix) {
   keys.read("ipv4", prefix.ipv4, Integer{1, 32});
@@ -111,7 +120,13 @@ void read_keys(Mapping& keys, DeclaredPool& declared) {
   const auto scheme = keys.read("ring", pool.ring, section(read_ring));
   const auto strict = keys.read("strict", pool.strict, boolean);
   keys.read("when_all_down", pool.when_all_down, one_of<WhenAllDown>(kWhenAllDown));
-  keys.read("health", pool.health, health_check);
+  keys.read("protocol", pool.protocol, one_of<BackendProtocol>(kProtocols));
+  keys.read("tls", pool.tls, client_tls);
+  keys.read("proxy_protocol", pool.proxy_protocol, proxy_version);
+  const auto health = keys.read("health", pool.health, health_check);
+  if (health && pool.health.type == Health::Type::grpc && pool.protocol != BackendProtocol::http2) {
+    health->reject(R"(a gRPC check needs "protocol: http2" on its pool)");
+  }
   keys.read("passive", pool.passive, section(read_passive));
   keys.read("timeouts", pool.timeouts, section(read_timeouts));
   keys.read("keepalive", pool.keepalive, section(read_keepalive));

@@ -72,6 +72,11 @@ void read_keys(Mapping& keys, DeclaredRoute& declared) {
   }
 }
 
+void read_tcp_keys(Mapping& keys, DeclaredRoute& declared) {
+  declared.match_is_known = keys.require("sni", declared.settings.host, host_pattern).has_value();
+  declared.pool = keys.require("pool", declared.settings.pool, pool_reference);
+}
+
 // The requests that the routes so far have taken.
 class Coverage {
  public:
@@ -130,7 +135,7 @@ void check_reachable(const Value& where, const Route& route, Coverage& coverage)
 
 }  // namespace
 
-std::optional<DeclaredRoutes> route_list(const Value& value) {
+std::optional<DeclaredRoutes> route_list(const Value& value, Protocol protocol) {
   const auto items = value.items();
   if (!items) return std::nullopt;
   if (items->size() > kMaxRoutes) {
@@ -140,7 +145,7 @@ std::optional<DeclaredRoutes> route_list(const Value& value) {
   DeclaredRoutes routes;
   Coverage coverage;
   for (const Value& item : *items) {
-    DeclaredRoute route = *section(read_keys)(item);
+    DeclaredRoute route = *section(protocol == Protocol::http ? read_keys : read_tcp_keys)(item);
     if (route.match_is_known) check_reachable(item, route.settings, coverage);
     if (route.pool) routes.pools.push_back(*route.pool);
     routes.settings.push_back(std::move(route.settings));

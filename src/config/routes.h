@@ -15,7 +15,7 @@ struct DeclaredRoutes {
   std::vector<Value> pools;  // the references that are valid in themselves
 };
 
-std::optional<DeclaredRoutes> route_list(const Value& value);
+std::optional<DeclaredRoutes> route_list(const Value& value, Protocol protocol);
 
 // The `pool` of a listener or route. Whether it is a good name is judged once, where the pool is declared.
 std::optional<std::string> pool_reference(const Value& value);

@@ -27,13 +27,13 @@ Backend::Backend(Surroundings& surroundings, std::shared_ptr<const config::Pool>
 }
 
 void Backend::configure(std::shared_ptr<const config::Pool> pool) {
-  const bool other_checks = pool->health != pool_->health;
+  const bool other_checks = pool->health != pool_->health || !config::same_transport(*pool, *pool_);
   // A streak that is already past a lowered limit would never reach it.
   if (pool->passive != pool_->passive) end_streaks();
   pool_ = std::move(pool);
   const Status before = status();
   health_.configure(*pool_);
-  if (other_checks && routing_.target) checker_.start(pool_->health, address_, routing_.target);
+  if (other_checks && routing_.target) checker_.start(pool_, address_, routing_.target);
   settle(before);
 }
 
@@ -109,7 +109,7 @@ void Backend::on_deadline() {
 void Backend::aim_at(std::vector<base::Endpoint> endpoints) {
   routing_.target = std::make_shared<io::Target>(std::move(endpoints));
   health_.on_resolved();
-  checker_.start(pool_->health, address_, routing_.target);
+  checker_.start(pool_, address_, routing_.target);
 }
 
 void Backend::settle(Status before) {

@@ -33,13 +33,15 @@ Checker::Checker(io::Loop& loop, Throttle& throttle, Probe::Done on_result)
       job_(throttle, [this] { launch(); }),
       timer_(loop, [this] { job_.request(); }) {}
 
-void Checker::start(const config::Health& settings, const config::Address& address,
+void Checker::start(std::shared_ptr<const config::Pool> pool, const config::Address& address,
                     std::shared_ptr<const io::Target> target) {
   stop();
+  pool_ = std::move(pool);
+  const config::Health& settings = pool_->health;
   if (settings.type == config::Health::Type::none) return;
   config::Address checked = address;
   checked.endpoint.port = settings.port.value_or(address.endpoint.port);
-  settings_ = settings;
+  host_ = address.host;
   authority_ = authority_of(checked);
   target_ = settings.port ? at_port(*target, *settings.port) : std::move(target);
   spread_ = false;
@@ -55,8 +57,8 @@ void Checker::stop() {
 void Checker::launch() {
   // First checks come all together, so the gap after them varies, from half an interval to one and a half.
   const double intervals = std::exchange(spread_, true) ? 1 : 0.5 + next_phase();
-  next_due_ = timer_.loop().now() + std::chrono::ceil<base::Duration>(settings_.interval * intervals);
-  probe_ = &Probe::start(timer_.loop(), settings_, target_, authority_,
+  next_due_ = timer_.loop().now() + std::chrono::ceil<base::Duration>(pool_->health.interval * intervals);
+  probe_ = &Probe::start(timer_.loop(), {*pool_, target_, host_, std::nullopt, pool_->health.timeout}, authority_,
                          [this](const CheckResult& result) { on_done(result); });
 }
 

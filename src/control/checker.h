@@ -12,7 +12,8 @@ class Checker {
   ~Checker() { stop(); }
 
   // Checks at once and then at every interval, in place of any earlier checking.
-  void start(const config::Health& settings, const config::Address& address, std::shared_ptr<const io::Target> target);
+  void start(std::shared_ptr<const config::Pool> pool, const config::Address& address,
+             std::shared_ptr<const io::Target> target);
 
  private:
   void stop();
@@ -20,7 +21,8 @@ class Checker {
   void on_done(const CheckResult& result);
 
   Probe::Done on_result_;
-  config::Health settings_;
+  std::shared_ptr<const config::Pool> pool_;
+  std::string host_;
   std::shared_ptr<const io::Target> target_;
   std::string authority_;
   base::Time next_due_;

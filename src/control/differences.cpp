@@ -58,25 +58,27 @@ void note_listeners(const Blueprint& before, const Blueprint& after, std::vector
 
 Notes pool_differences(const config::Pool& before, const config::Pool& after) {
   Notes notes;
-  for (const auto& [name, same] : Comparisons{{"key", before.key == after.key},
-                                              {"client_prefix", before.client_prefix == after.client_prefix},
-                                              {"ring", before.ring == after.ring},
-                                              {"strict", before.strict == after.strict},
-                                              {"when_all_down", before.when_all_down == after.when_all_down},
-                                              {"health", before.health == after.health},
-                                              {"passive", before.passive == after.passive},
-                                              {"timeouts", before.timeouts == after.timeouts},
-                                              {"keepalive", before.keepalive == after.keepalive},
-                                              {"retry", before.retry == after.retry},
-                                              {"pin", before.pin == after.pin},
-                                              {"drain", before.drain == after.drain},
-                                              {"slow_start", before.slow_start == after.slow_start},
-                                              {"spill", before.spill == after.spill},
-                                              {"capacity", before.capacity == after.capacity},
-                                              {"flapping", before.flapping == after.flapping},
-                                              {"tunnels", before.tunnels == after.tunnels},
-                                              {"max_moved", before.max_moved == after.max_moved},
-                                              {"discovery", before.discovery == after.discovery}}) {
+  for (const auto& [name, same] :
+       Comparisons{{"key", before.key == after.key},
+                   {"client_prefix", before.client_prefix == after.client_prefix},
+                   {"ring", before.ring == after.ring},
+                   {"protocol, tls or proxy_protocol", config::same_transport(before, after)},
+                   {"strict", before.strict == after.strict},
+                   {"when_all_down", before.when_all_down == after.when_all_down},
+                   {"health", before.health == after.health},
+                   {"passive", before.passive == after.passive},
+                   {"timeouts", before.timeouts == after.timeouts},
+                   {"keepalive", before.keepalive == after.keepalive},
+                   {"retry", before.retry == after.retry},
+                   {"pin", before.pin == after.pin},
+                   {"drain", before.drain == after.drain},
+                   {"slow_start", before.slow_start == after.slow_start},
+                   {"spill", before.spill == after.spill},
+                   {"capacity", before.capacity == after.capacity},
+                   {"flapping", before.flapping == after.flapping},
+                   {"tunnels", before.tunnels == after.tunnels},
+                   {"max_moved", before.max_moved == after.max_moved},
+                   {"discovery", before.discovery == after.discovery}}) {
     if (!same) notes.add(fmt::format("changed {}", name));
   }
   if (changes_later_keys(before, after)) notes.add("traffic on a later key source may move and is not counted");

@@ -4,6 +4,8 @@
 #include <prometheus/collectable.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
+#include <map>
 #include <sstream>
 
 #include "base/log.h"
@@ -60,13 +62,31 @@ void collect_listeners(Families& out, const MetricSources& sources) {
   Family& connections = out.counter("ringway_listener_connections_total", "Client connections accepted.");
   Family& requests = out.counter("ringway_listener_requests_total", "HTTP responses sent to clients, by class.");
   Family& bytes = out.counter("ringway_listener_bytes_total", "Bytes sent to and received from clients.");
+  Family& failed = out.counter("ringway_listener_handshake_failures_total", "Failed TLS handshakes and PROXY headers.");
   for (const route::Listener& listener : sources.listeners) {
     const Labels labels{{"listener", listener.config->name}};
+    failed.add(labels, sum(*listener.state, &route::ListenerCounters::failed_greetings));
     active.add(labels, sum(*listener.state, &route::ListenerCounters::active));
     connections.add(labels, sum(*listener.state, &route::ListenerCounters::connections));
     add_responses(requests, labels, *listener.state);
     add_bytes(bytes, labels, *listener.state);
   }
+}
+
+void collect_certificates(Families& out, const MetricSources& sources) {
+  // One file may serve in several places.
+  std::map<std::string_view, int64_t> expiries;
+  const auto note = [&](const config::Certificate& each) { expiries[each.cert.path] = each.identity.get()->expires(); };
+  for (const route::Listener& listener : sources.listeners) {
+    if (listener.config->tls) std::ranges::for_each(listener.config->tls->certificates, note);
+  }
+  for (const auto& account : sources.pools) {
+    const auto& tls = account->view.routing->config->tls;
+    if (tls && tls->certificate) note(*tls->certificate);
+  }
+  if (expiries.empty()) return;
+  Family& family = out.gauge("ringway_certificate_expiry_timestamp_seconds", "When a certificate in use expires.");
+  for (const auto& [file, time] : expiries) family.add({{"file", std::string(file)}}, time);
 }
 
 void collect_service(Families& out, const MetricSources& sources) {
@@ -109,6 +129,7 @@ class Collector final : public prometheus::Collectable {
     collect_pools(families, sources_);
     collect_discovery(families, sources_);
     collect_listeners(families, sources_);
+    collect_certificates(families, sources_);
     collect_service(families, sources_);
     collect_process(families, sources_);
     return families.take();

@@ -1,4 +1,4 @@
-// The kinds of check: connect, send and expect, and HTTP.
+// The kinds of check: connect, send and expect, HTTP and gRPC.
 #include "control/probe.h"
 
 #include <fmt/core.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "base/text.h"
 #include "io/socket.h"
-#include "wire/http1_client.h"
 
 namespace ringway::control {
 namespace {
@@ -20,12 +20,27 @@ CheckResult failure(base::Cause cause, std::string reason) {
   return {cause == base::Cause::resources ? skipped : failed, std::move(reason)};
 }
 
+std::string explain(int error) {
+  return error == EPROTO ? "TLS: " + io::Tls::last_failure() : std::generic_category().message(error);
+}
+
+CheckResult failure(const base::Failure& what) {
+  return failure(what.cause, what.error != 0 ? explain(what.error) : std::string(base::consequence(what.cause).label));
+}
+
+wire::BackendStream& ask(io::Loop& loop, const wire::Dial& dial, http::Request& request, wire::BackendEvents& events) {
+  request.fields.add("user-agent", "ringway-health");
+  const config::BackendTimeouts timeouts{dial.timeout, dial.timeout, dial.timeout};
+  return wire::connect_http(loop, dial).send_request(request, events, timeouts, {}, nullptr);
+}
+
 // With nothing to send or expect, it is the plain TCP check.
 class SocketProbe final : public Probe, private io::SocketHandler {
  public:
-  SocketProbe(io::Loop& loop, const config::Health& settings, std::shared_ptr<const io::Target> target, Done done)
-      : Probe(loop, settings.timeout, std::move(done)), socket_(loop, *this) {
-    socket_.connect(std::move(target), settings.timeout, nullptr);
+  SocketProbe(io::Loop& loop, const wire::Dial& dial, Done done)
+      : Probe(loop, dial.timeout, std::move(done)), socket_(loop, *this) {
+    wire::connect(socket_, dial);
+    const config::Health& settings = dial.pool.health;
     if (settings.type != config::Health::Type::send_expect) return;
     send_ = settings.send;
     expect_ = settings.expect;
@@ -33,7 +48,10 @@ class SocketProbe final : public Probe, private io::SocketHandler {
 
  private:
   void on_connected() override {
-    if (send_.empty() && expect_.empty()) return report({passed});
+    if (send_.empty() && expect_.empty()) {
+      socket_.send_now();
+      return report({passed});
+    }
     socket_.write(send_);
     if (expect_.empty()) socket_.shutdown();
   }
@@ -52,9 +70,7 @@ class SocketProbe final : public Probe, private io::SocketHandler {
   }
   void on_eof() override { report({failed, "the reply lacks the expected text"}); }
   void on_timeout() override {}  // the socket has no deadline of its own
-  void on_error(int error) override {
-    report(failure(base::connect_cause(error), std::generic_category().message(error)));
-  }
+  void on_error(int error) override { report(failure(base::connect_cause(error), explain(error))); }
   void close() override { socket_.close(); }
 
   std::string send_;
@@ -66,16 +82,14 @@ class SocketProbe final : public Probe, private io::SocketHandler {
 // The status decides. A short body is read all the same, so that the backend sees no reset.
 class HttpProbe final : public Probe, private wire::BackendEvents {
  public:
-  HttpProbe(io::Loop& loop, const config::Health& settings, std::shared_ptr<const io::Target> target,
-            std::string_view authority, Done done)
-      : Probe(loop, settings.timeout, std::move(done)), statuses_(settings.statuses) {
+  HttpProbe(io::Loop& loop, const wire::Dial& dial, std::string_view authority, Done done)
+      : Probe(loop, dial.timeout, std::move(done)), statuses_(dial.pool.health.statuses) {
+    const config::Health& settings = dial.pool.health;
     http::Request request;
     request.method = "GET";
     request.target = settings.path;
     request.authority = settings.host.empty() ? authority : settings.host;
-    request.fields.add("User-Agent", "ringway-health");
-    auto& client = io::spawn<wire::Http1Client>(loop, std::move(target), settings.timeout, nullptr);
-    stream_ = &client.send_request(request, *this, {settings.timeout, settings.timeout, settings.timeout}, {});
+    stream_ = &ask(loop, dial, request, *this);
   }
 
  private:
@@ -92,9 +106,7 @@ class HttpProbe final : public Probe, private wire::BackendEvents {
     if (body_bytes_ >= kMaxReplyBytes) report(*verdict_);
   }
   void on_response_end(const http::Fields& /*trailers*/) override { report(*verdict_); }
-  void on_backend_failure(base::Failure what) override {
-    report(verdict_.value_or(failure(what.cause, std::string(base::consequence(what.cause).label))));
-  }
+  void on_backend_failure(base::Failure what) override { report(verdict_.value_or(failure(what))); }
   void on_deadline() override { report(verdict_.value_or(CheckResult{failed, "timed out"})); }
   void close() override { stream_->finish(nullptr); }
 
@@ -104,14 +116,55 @@ class HttpProbe final : public Probe, private wire::BackendEvents {
   size_t body_bytes_ = 0;
 };
 
+// grpc.health.v1.Health/Check. Its two messages are small enough to spell out.
+class GrpcProbe final : public Probe, private wire::BackendEvents {
+ public:
+  GrpcProbe(io::Loop& loop, const wire::Dial& dial, std::string_view authority, Done done)
+      : Probe(loop, dial.timeout, std::move(done)) {
+    http::Request request;
+    request.method = "POST";
+    request.target = "/grpc.health.v1.Health/Check";
+    request.authority = authority;
+    request.body = http::Body::streamed;
+    request.accepts_trailers = true;
+    request.fields.add("content-type", "application/grpc");
+    stream_ = &ask(loop, dial, request, *this);
+    const std::string& service = dial.pool.health.service;
+    const std::string message = service.empty() ? "" : std::string{'\x0A', static_cast<char>(service.size())} + service;
+    stream_->send_body(std::string(4, '\0') + static_cast<char>(message.size()) + message);
+    stream_->send_end({});
+  }
+
+ private:
+  static constexpr size_t kPrefixBytes = 5;
+  static constexpr std::string_view kServing = "\x08\x01";
+
+  void on_response(http::Response& response) override {
+    if (!response.is_interim() && response.body == http::Body::none) on_response_end(response.fields);
+  }
+  void on_response_body(std::string_view bytes) override { reply_ += bytes.substr(0, 64 - reply_.size()); }
+  void on_response_end(const http::Fields& trailers) override {
+    const auto field = std::ranges::find(trailers, "grpc-status", &http::Field::name);
+    const auto status = field != trailers.end() ? base::parse_integer<int>(field->value) : std::nullopt;
+    if (status != 0) return report({failed, status ? fmt::format("gRPC status {}", *status) : "no gRPC status"});
+    const bool serving = reply_.size() > kPrefixBytes && reply_.substr(kPrefixBytes).starts_with(kServing);
+    report(serving ? CheckResult{passed} : CheckResult{failed, "not serving"});
+  }
+  void on_backend_failure(base::Failure what) override { report(failure(what)); }
+  void close() override { stream_->finish(nullptr); }
+
+  wire::BackendStream* stream_ = nullptr;
+  std::string reply_;
+};
+
 }  // namespace
 
-Probe& Probe::start(io::Loop& loop, const config::Health& settings, std::shared_ptr<const io::Target> target,
-                    std::string_view authority, Done done) {
-  if (settings.type == config::Health::Type::http) {
-    return io::spawn<HttpProbe>(loop, settings, std::move(target), authority, std::move(done));
+Probe& Probe::start(io::Loop& loop, const wire::Dial& dial, std::string_view authority, Done done) {
+  switch (dial.pool.health.type) {
+    case config::Health::Type::http: return io::spawn<HttpProbe>(loop, dial, authority, std::move(done));
+    case config::Health::Type::grpc: return io::spawn<GrpcProbe>(loop, dial, authority, std::move(done));
+    default: return io::spawn<SocketProbe>(loop, dial, std::move(done));
   }
-  return io::spawn<SocketProbe>(loop, settings, std::move(target), std::move(done));
 }
 
 Probe::Probe(io::Loop& loop, base::Duration timeout, Done done)

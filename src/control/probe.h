@@ -9,6 +9,7 @@
 #include "io/loop.h"
 #include "io/target.h"
 #include "io/timer.h"
+#include "wire/dial.h"
 
 namespace ringway::control {
 
@@ -26,8 +27,7 @@ class Probe : public io::Disposable {
   using Done = std::function<void(const CheckResult&)>;
 
   // `done` is never called from within this call. `authority` is the Host of an HTTP check that sets none.
-  static Probe& start(io::Loop& loop, const config::Health& settings, std::shared_ptr<const io::Target> target,
-                      std::string_view authority, Done done);
+  static Probe& start(io::Loop& loop, const wire::Dial& dial, std::string_view authority, Done done);
   void cancel();
 
  protected:

@@ -62,8 +62,7 @@ BodyReader::Step BodyReader::read_trailers(std::string_view input, Fields& trail
   if (const Scan scan = scanner.read_fields(kMaxTrailerFields, trailers); scan != Scan::complete) {
     return wait_or_fail(scan, input.size() >= kMaxTrailerBytes);
   }
-  // A recipient that merges trailers into the head must not find a field there that would have been acted on.
-  trailers.remove(~set_of(Name::other, Name::x_request_id));
+  trailers.remove(~kAllowedInTrailers);
   state_ = State::done;
   return {scanner.used()};
 }

@@ -44,6 +44,9 @@ constexpr NameSet set_of(Names... names) {
   return ((NameSet{1} << static_cast<unsigned>(names)) | ...);
 }
 
+// A recipient that merges trailers into the head must not find a field there that would have been acted on.
+constexpr NameSet kAllowedInTrailers = set_of(Name::other, Name::x_request_id);
+
 struct Field {
   std::string_view name;
   std::string_view value;

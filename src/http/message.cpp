@@ -17,6 +17,7 @@ std::string_view Request::host() const {
 std::string_view reason_phrase(int status) {
   switch (status) {
     case 200: return "OK";
+    case 308: return "Permanent Redirect";
     case 400: return "Bad Request";
     case 401: return "Unauthorized";
     case 403: return "Forbidden";

@@ -11,7 +11,7 @@
 
 namespace ringway::http {
 
-enum class Version : uint8_t { http10, http11 };
+enum class Version : uint8_t { http10, http11, http2 };
 
 enum class Body : uint8_t {
   none,      // the head is the whole message
@@ -32,7 +32,7 @@ struct Request : Message {
   std::string_view target;  // "/path?query" or "*"
   std::string_view authority;
   bool accepts_trailers = false;
-  std::string target_storage;  // for a target that did not stand in the input as it is
+  std::string storage;  // for a target or cookies that did not stand in the input as they are
 
   bool is_head() const { return method == "HEAD"; }
   bool is_idempotent() const;

@@ -40,7 +40,7 @@ bool read_absolute_form(Request& request) {
   if (request.target.empty() && request.method == "OPTIONS") {
     request.target = "*";
   } else if (!request.target.starts_with('/')) {
-    request.target = request.target_storage.assign("/").append(request.target);
+    request.target = request.storage.assign("/").append(request.target);
   }
   return is_valid_authority(request.authority);
 }

@@ -1,2 +1,3 @@
 pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core>=2.1)
-ringway_library(io PUBLIC ringway_base PkgConfig::libevent)
+find_package(OpenSSL 3 REQUIRED)
+ringway_library(io PUBLIC ringway_base PkgConfig::libevent PRIVATE OpenSSL::SSL)

@@ -77,7 +77,8 @@ void Dialer::conclude(int error) {
   }
   Fd fd = std::move(fd_);
   abandon();
-  socket_.on_dialed(std::move(fd), error);
+  socket_.on_dialed(std::move(fd), error, target_->endpoints[index_],
+                    std::chrono::ceil<base::Duration>(deadline_ - loop().now()));
 }
 
 }  // namespace ringway::io

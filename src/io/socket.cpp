@@ -3,6 +3,8 @@
 
 #include <sys/socket.h>
 
+#include "io/address.h"
+#include "io/calls.h"
 #include "io/dialer.h"
 #include "io/loop.h"
 
@@ -19,22 +21,46 @@ void Socket::open(Fd fd, base::Traffic* traffic) {
   settle_later();
 }
 
-void Socket::connect(std::shared_ptr<const Target> target, base::Duration timeout, base::Traffic* traffic) {
+void Socket::connect(std::shared_ptr<const Target> target, base::Duration timeout, base::Traffic* traffic,
+                     Prelude prelude) {
+  output_.append(prelude.header);
+  tls_ = std::move(prelude.tls);
   traffic_ = traffic;
   congested_ = true;
   dialer_ = &spawn<Dialer>(*this, std::move(target), timeout);
 }
 
-void Socket::on_dialed(Fd fd, int error) {
+void Socket::on_dialed(Fd fd, int error, const base::Endpoint& endpoint, base::Duration left) {
   dialer_ = nullptr;
   if (error != 0) {
     close();
     return handler_.on_error(error);
   }
   fd_ = std::move(fd);
+  if (!tls_) return announce();
+  tls_->begin(endpoint.is_unix() ? std::nullopt : std::optional(endpoint.ip), output_);
+  start(left);
+  flush();
+}
+
+void Socket::announce() {
+  cancel();
   note_progress();
   handler_.on_connected();
-  if (fd_) flush();
+  if (!fd_) return;
+  // Whoever has written so far was told to wait.
+  congested_ = true;
+  flush();
+}
+
+std::optional<base::Ends> Socket::ends() const {
+  Address source;
+  Address destination;
+  if (getpeername(fd_.get(), source.get(), &source.size) != 0 ||
+      getsockname(fd_.get(), destination.get(), &destination.size) != 0 || !source.ip()) {
+    return std::nullopt;
+  }
+  return base::Ends{{*source.ip(), source.port()}, {*destination.ip(), destination.port()}};
 }
 
 void Socket::take_over(Socket& other) {
@@ -44,6 +70,7 @@ void Socket::take_over(Socket& other) {
   input_ = std::move(other.input_);
   output_ = std::move(other.output_);
   pipe_ = std::move(other.pipe_);
+  tls_ = std::move(other.tls_);
   error_ = other.error_;
   congested_ = other.congested_;
   eof_ = replay_eof_ = other.eof_;
@@ -58,7 +85,7 @@ void Socket::resume() {
   if (!fd_) return;
   note_progress();
   replay_input_ = !input_.empty();
-  if (replay_input_ || replay_eof_) settle_later();
+  if (replay_input_ || replay_eof_ || owes_tls_eof()) settle_later();
   update_interest();
 }
 
@@ -84,7 +111,11 @@ void Socket::settle_later() {
 [[gnu::flatten]] void Socket::settle() {
   ticket_ = 0;
   if (!fd_) return;
-  if (!congested_ || error_ != 0) flush();
+  if (output_wanted_) {
+    output_wanted_ = false;
+    handler_.on_output_wanted();
+  }
+  if (fd_ && (!congested_ || error_ != 0)) flush();
   // A client's first bytes usually come with its connection.
   if (fd_ && fresh_ && !paused_) read();
   fresh_ = false;
@@ -93,6 +124,7 @@ void Socket::settle_later() {
     replay_eof_ = false;
     handler_.on_eof();
   }
+  if (owes_tls_eof() && !paused_) on_read_end(0);
   update_interest();
 }
 
@@ -117,10 +149,14 @@ void Socket::expire_when_idle(base::Duration limit) {
 }
 
 void Socket::note_progress() {
-  if (idle_ms_ != 0) start(base::Duration(idle_ms_));
+  if (idle_ms_ != 0 && !is_shaking_hands()) start(base::Duration(idle_ms_));
 }
 
 void Socket::on_timer() {
+  if (is_shaking_hands()) {
+    close();
+    return handler_.on_error(ETIMEDOUT);
+  }
   if (idle_ms_ != 0) {
     if (paused_ && !congested_) return note_progress();
     // The kernel reports room only when much is free, which a slow but steady reader may take long to bring about.
@@ -131,6 +167,12 @@ void Socket::on_timer() {
 }
 
 void Socket::close() {
+  // Without close_notify, the peer could not tell this from a cut connection.
+  if (tls_ && fd_ && error_ == 0 && !has_output()) {
+    tls_->say_goodbye(output_);
+    if (!output_.empty()) send_to(fd_, output_.view(), MSG_MORE);
+  }
+  tls_.reset();
   if (dialer_ != nullptr) std::exchange(dialer_, nullptr)->abandon();
   if (ticket_ != 0) loop().withdraw(std::exchange(ticket_, 0));
   if (pipe_) loop().pipes().give_back(std::move(pipe_));
@@ -146,6 +188,7 @@ void Socket::close() {
 void Socket::reset() {
   if (fd_) {
     send_now();
+    tls_.reset();
     const linger at_once{1, 0};
     setsockopt(fd_.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
   }

@@ -12,6 +12,7 @@
 #include "io/pipe.h"
 #include "io/target.h"
 #include "io/timer.h"
+#include "io/tls.h"
 
 namespace ringway::io {
 
@@ -24,16 +25,26 @@ struct Shortcut {
   uint64_t bytes = 0;
 };
 
+// What a new connection does before it carries anything.
+struct Prelude {
+  std::string header;  // sent first, in the clear
+  std::unique_ptr<Tls> tls;
+};
+
 class SocketHandler {
  public:
+  // With TLS, once the handshake has ended.
   virtual void on_connected() {}
   // Returns how many bytes it used. The rest is offered again with the next input, or on `resume`.
   virtual size_t on_data(std::string_view bytes) = 0;
   virtual void on_eof() = 0;
   // Everything has been written, after congestion or `shutdown`.
   virtual void on_drained() {}
+  // After `ask_for_output`, at the end of the turn.
+  virtual void on_output_wanted() {}
   virtual void on_timeout() = 0;
   // The socket is closed by now. If on_connected has not come, `connect` failed: with ETIMEDOUT if it took too long.
+  // EPROTO is a failure of TLS, which Tls::last_failure explains.
   virtual void on_error(int error) = 0;
 
   // Asked once a transfer proves large. A congested sink pauses this socket, to be resumed from its on_drained.
@@ -52,21 +63,29 @@ class Socket final : private Timer {
   // Three ways to open it. Bytes are counted in `traffic`, if any, until it is closed.
   void open(Fd fd, base::Traffic* traffic);
   // Writing and deadlines may begin at once; they take effect when it has connected.
-  void connect(std::shared_ptr<const Target> target, base::Duration timeout, base::Traffic* traffic);
+  void connect(std::shared_ptr<const Target> target, base::Duration timeout, base::Traffic* traffic,
+               Prelude prelude = {});
   // Moves the connection here with its unused input and unwritten output.
   void take_over(Socket& other);
+  // From within on_data: the bytes that it leaves unused begin a TLS handshake.
+  void accept_tls(std::shared_ptr<const TlsServer> server);
+  const Tls* tls() const { return tls_.get(); }
+  // Of an accepted connection; none for a Unix socket.
+  std::optional<base::Ends> ends() const;
 
   // Takes all the bytes; small writes go out together at the end of the turn. False means congested: stop until
   // on_drained.
   bool write(std::initializer_list<std::string_view> parts);
   bool write(std::string_view bytes) { return write({bytes}); }
   // For building output in place, followed by `write`.
-  base::Buffer& output() { return output_; }
+  base::Buffer& output() { return tls_ ? tls_->plain : output_; }
+  // For a handler that gathers its output elsewhere.
+  void ask_for_output();
   bool flush_later() { return write({}); }
   // Does not wait for the end of the turn.
   void send_now();
-  bool congested() const { return congested_; }
-  bool has_output() const { return !output_.empty() || pipe_; }
+  bool congested() const { return congested_ || is_shaking_hands(); }
+  bool has_output() const { return !output_.empty() || pipe_ || (tls_ && !tls_->plain.empty()); }
   // Whether the kernel has taken any output since `mark`.
   bool sent_since_mark() const { return sent_ != 0; }
   // Whether the peer has acknowledged none of it.
@@ -77,7 +96,7 @@ class Socket final : private Timer {
   void resume();
   bool paused() const { return paused_; }
   // Whether the last read left input in the kernel. Costs a call only if that read was as large as it could be.
-  bool left_input() const { return read_was_full_ && input_waits(); }
+  bool left_input() const { return (read_was_full_ && input_waits()) || (tls_ && tls_->holds_input()); }
   bool at_eof() const { return eof_; }
   // From within on_data: keeps these bytes for whoever takes the connection over before it returns.
   void keep_input(std::string_view bytes) { input_.append(bytes); }
@@ -106,7 +125,8 @@ class Socket final : private Timer {
   friend class Dialer;
   friend class Loop;
 
-  void on_dialed(Fd fd, int error);
+  void on_dialed(Fd fd, int error, const base::Endpoint& endpoint, base::Duration left);
+  void announce();
   void on_ready(short ready);
   void on_timer() override;
   void settle();
@@ -126,11 +146,17 @@ class Socket final : private Timer {
   size_t note_sent(ssize_t result);
   void flush();
 
+  bool is_shaking_hands() const { return tls_ && !tls_->established(); }
+  bool owes_tls_eof() const { return tls_ && tls_->peer_closed() && !eof_; }
+  void receive_encrypted(std::string_view bytes);
+  void encrypt_output();
+
   SocketHandler& handler_;
   base::Traffic* traffic_ = nullptr;
   base::Buffer input_;
   base::Buffer output_;
   std::unique_ptr<Pipe> pipe_;  // output that goes before output_
+  std::unique_ptr<Tls> tls_;
   Dialer* dialer_ = nullptr;
   Fd fd_;
   uint32_t ticket_ = 0;
@@ -143,6 +169,8 @@ class Socket final : private Timer {
   bool replay_eof_ : 1 = false;
   bool fresh_ : 1 = false;
   bool read_was_full_ : 1 = false;
+  bool input_is_encrypted_ : 1 = false;
+  bool output_wanted_ : 1 = false;
   bool bulk_ : 1 = false;
   bool congested_ : 1 = false;
   bool fin_wanted_ : 1 = false;

@@ -18,7 +18,7 @@ constexpr size_t kBulkBytes = 32 * 1024;
 
 // One read for each event: events are level-triggered, so nothing is lost and no read is spent on EAGAIN.
 bool Socket::read() {
-  if (bulk_ && input_.empty() && error_ == 0 && take_shortcut()) return true;
+  if (bulk_ && !tls_ && input_.empty() && error_ == 0 && take_shortcut()) return true;
   const std::span<char> space = loop().read_space();
   const ssize_t result = receive_from(fd_, space);
   if (result <= 0) {
@@ -29,7 +29,12 @@ bool Socket::read() {
   bulk_ = count >= kBulkBytes;
   read_was_full_ = count == space.size();
   if (traffic_ != nullptr) traffic_->received.add(count);
-  deliver({space.data(), count});
+  tls_ ? receive_encrypted({space.data(), count}) : deliver({space.data(), count});
+  if (input_is_encrypted_) {
+    input_is_encrypted_ = false;
+    const base::Buffer hello = std::move(input_);
+    if (fd_) receive_encrypted(hello.view());
+  }
   if (fd_) note_progress();
   return true;
 }
@@ -56,7 +61,7 @@ void Socket::deliver(std::string_view fresh) {
 void Socket::on_read_end(ssize_t result) {
   if (result < 0 && (errno == EAGAIN || errno == EINTR)) return;
   // A failed write has taken the error from the kernel, which then reports a clean end.
-  const int error = result < 0 ? errno : error_;
+  const int error = result < 0 ? errno : is_shaking_hands() ? ECONNRESET : error_;
   if (error != 0) {
     close();
     return handler_.on_error(error);
@@ -69,7 +74,7 @@ void Socket::on_read_end(ssize_t result) {
 bool Socket::take_shortcut() {
   const Shortcut shortcut = handler_.shortcut();
   Socket* sink = shortcut.sink;
-  if (sink == nullptr || shortcut.bytes < kBulkBytes || !sink->fd_ || sink->congested_) return false;
+  if (sink == nullptr || shortcut.bytes < kBulkBytes || !sink->fd_ || sink->tls_ || sink->congested_) return false;
   sink->send_now();
   if (sink->congested_) return false;
   std::unique_ptr<Pipe> pipe = loop().pipes().borrow();

@@ -23,8 +23,14 @@ constexpr size_t kMostParts = 4;
 
 bool Socket::write(std::initializer_list<std::string_view> parts) {
   if (error_ != 0 || !is_open()) {
-    output_.clear();
+    output().clear();
     return false;
+  }
+  if (tls_) {
+    // Everything of one turn goes into one record.
+    for (const std::string_view part : parts) tls_->plain.append(part);
+    if (!congested()) tls_->plain.size() > kMostGathered ? send_now() : settle_later();
+    return !congested() && error_ == 0;
   }
   size_t size = 0;
   for (const std::string_view part : parts) size += part.size();
@@ -37,7 +43,13 @@ bool Socket::write(std::initializer_list<std::string_view> parts) {
   return !congested_;
 }
 
+void Socket::ask_for_output() {
+  output_wanted_ = true;
+  if (fd_) settle_later();
+}
+
 void Socket::send_now() {
+  if (tls_ && fd_) encrypt_output();
   if (fd_ && error_ == 0 && send_pipe() && !output_.empty()) send({});
 }
 
@@ -52,7 +64,7 @@ bool Socket::unreceived_since_mark() const {
 }
 
 bool Socket::send_last() {
-  if (sent_ != 0 || !input_.empty() || input_waits()) return false;
+  if (tls_ || sent_ != 0 || !input_.empty() || input_waits()) return false;
   fin_wanted_ = true;
   send_now();
   return !has_output();
@@ -117,6 +129,10 @@ void Socket::flush() {
   const bool awaited = congested_ || fin_wanted_;
   send_now();
   if (error_ != 0) return fail();
+  if (is_shaking_hands()) {
+    congested_ = !output_.empty();
+    return update_interest();
+  }
   if (has_output() || !awaited) return;
   if (fin_wanted_) ::shutdown(fd_.get(), SHUT_WR);
   congested_ = fin_wanted_ = false;

@@ -157,6 +157,14 @@ void Dispatch::record(Cause cause) {
   }
 }
 
+wire::Dial Dispatch::dial(const route::Peer& peer, base::FunctionRef<std::optional<base::Ends>()> ends) const {
+  const config::Pool& settings = pool_->settings();
+  std::optional<base::Ends> client;
+  if (settings.proxy_protocol) client = peer.details && peer.details->claimed ? peer.details->claimed : ends();
+  return {settings, backend_->target(),        backend_->host(),
+          client,   settings.timeouts.connect, &backend_->counters().traffic};
+}
+
 void Dispatch::take_over(Dispatch& other) {
   pool_ = other.pool_;
   backend_ = other.backend_;

@@ -6,6 +6,7 @@
 
 #include "proxy/local_pool.h"
 #include "route/key.h"
+#include "wire/dial.h"
 
 namespace ringway::proxy {
 
@@ -45,6 +46,9 @@ class Dispatch : public Work {
   void note_served();
   // A session that is pinned to the backend is alive.
   void note_pin();
+
+  // How to reach the backend. `ends` gives those of the client's own connection, if they are needed.
+  wire::Dial dial(const route::Peer& peer, base::FunctionRef<std::optional<base::Ends>()> ends) const;
 
   LocalPool& pool() const { return *pool_; }
   LocalBackend& backend() const { return *backend_; }

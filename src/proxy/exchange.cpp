@@ -1,8 +1,11 @@
 #include "proxy/exchange.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ctime>
 
+#include "http/grpc.h"
 #include "proxy/tunnel.h"
 #include "route/edits.h"
 #include "route/router.h"
@@ -18,6 +21,7 @@ constexpr std::chrono::seconds kSurelyOpen{1};
 
 void Exchange::start(http::Request& request) {
   client_.attach(*this);
+  is_grpc_ = http::is_grpc(request);
   idempotent_ = request.is_idempotent();
   request_complete_ = request.body == http::Body::none;
   private_connection_ = authenticates_connection(request.fields);
@@ -28,9 +32,12 @@ void Exchange::start(http::Request& request) {
   access_ = context().access_log.begin(*routes_->listener.config, prepared.client, &request);
   if (prepared.answer != 0) return fail(prepared.answer);
   LocalPool* pool = routes_->fallback.get();
-  if (const int refusal = choose_route(request, pool)) return fail(refusal);
+  if (const int refusal = choose_route(request, pool)) {
+    const std::optional<uint16_t> port = routes_->listener.config->redirect_to_https;
+    return refusal == 404 && port ? redirect(request, *port) : fail(refusal);
+  }
   arriving_ = &request;
-  begin(*pool, {prepared.client, &request});
+  begin(*pool, {prepared.client, &request, session_.peer().server_name()});
   arriving_ = nullptr;
 }
 
@@ -69,21 +76,42 @@ void Exchange::send(http::Request& request) {
   if (request.authority.empty()) request.authority = backend().authority();
   sent_at_ = context().loop.now();
   generation_ = backend().generation();
-  server_ = &connection().send_request(request, *this, pool().settings().timeouts, listener.limits);
+  config::BackendTimeouts timeouts = pool().settings().timeouts;
+  if (is_grpc_) {
+    // A call may be as slow as its own deadline allows, and a stream as quiet as a tunnel.
+    timeouts.response_head = std::max(timeouts.response_head,
+                                      http::grpc_timeout(request).value_or(base::Duration()) + std::chrono::seconds(1));
+    timeouts.response_body = std::max(timeouts.response_body, listener.timeouts.tunnel);
+  }
+  wire::BackendConnection& chosen = connection();
+  server_ = &chosen.send_request(request, *this, timeouts, listener.limits, keepalive());
 }
 
-wire::Http1Client& Exchange::connection() {
+wire::BackendConnection& Exchange::connection() {
+  const bool names_client = pool().settings().proxy_protocol.has_value();
+  private_connection_ |= names_client;
   if (!needs_new_connection()) {
+    const base::Time since = idempotent_ ? base::Time::min() : sent_at_ - kSurelyOpen;
     wire::Keepalive* own = session_.private_keepalive(backend());
-    if (wire::Http1Client* kept = own != nullptr ? own->take(base::Time::min()) : nullptr) {
+    // A login is worth the risk that the connection has gone stale.
+    if (wire::BackendConnection* kept =
+            own != nullptr ? own->take(names_client ? since : base::Time::min()) : nullptr) {
       private_connection_ = true;
       return *kept;
     }
-    const base::Time since = idempotent_ ? base::Time::min() : sent_at_ - kSurelyOpen;
-    if (wire::Http1Client* shared = backend().keepalive().take(since)) return *shared;
+    // A shared HTTP/2 connection could not become this client's alone.
+    const bool may_share =
+        !private_connection_ || (!names_client && pool().settings().protocol == config::BackendProtocol::http1);
+    if (wire::BackendConnection* shared = may_share ? backend().keepalive().take(since) : nullptr) return *shared;
   }
-  return io::spawn<wire::Http1Client>(context().loop, backend().target(), pool().settings().timeouts.connect,
-                                      &backend().counters().traffic);
+  return wire::connect_http(context().loop, dial(session_.peer(), [this] { return client_.ends(); }));
+}
+
+// Null if the connection must not be used again.
+wire::Keepalive* Exchange::keepalive() {
+  if (generation_ != backend().generation()) return nullptr;
+  return private_connection_ ? &session_.keep_private(backend(), pool().settings().keepalive.idle)
+                             : &backend().keepalive();
 }
 
 void Exchange::on_request_body(std::string_view bytes) {
@@ -129,7 +157,7 @@ void Exchange::on_response(http::Response& response) {
 
   if (response.status == 101) {
     if (access_) access_->status = status_;
-    io::spawn<Tunnel>(session_.listener()).adopt(*this, client_, *server_);
+    io::spawn<Tunnel>(session_.listener(), session_.peer()).adopt(*this, client_, *server_);
     finish();
   } else if (!response.is_interim() && response.body == http::Body::none) {
     end_response();
@@ -144,7 +172,7 @@ void Exchange::edit_response(http::Fields& fields) const {
 
 void Exchange::add_pins(http::Response& response) {
   http::Request& request = client_.request();
-  const route::Traffic traffic{prepare(request).client, &request};
+  const route::Traffic traffic{prepare(request).client, &request, session_.peer().server_name()};
   const auto event =
       context().pinner.add_pins({pool().routing(), traffic, backend().name(), std::time(nullptr)}, response);
   if (!event) return;
@@ -201,17 +229,38 @@ void Exchange::on_backend_failure(base::Failure failure) {
 }
 
 void Exchange::release_connection() {
-  if (server_ == nullptr) return;
-  wire::Keepalive* keepalive = nullptr;
-  if (generation_ == backend().generation()) {
-    keepalive = private_connection_ ? &session_.keep_private(backend(), pool().settings().keepalive.idle)
-                                    : &backend().keepalive();
-  }
-  std::exchange(server_, nullptr)->finish(keepalive);
+  if (server_ != nullptr) std::exchange(server_, nullptr)->finish(keepalive());
+}
+
+void Exchange::redirect(const http::Request& request, uint16_t port) {
+  if (request.authority.empty() || !request.target.starts_with('/')) return fail(400);
+  const std::string location =
+      fmt::format("https://{}{}{}", request.host(), port == 443 ? "" : fmt::format(":{}", port), request.target);
+  status_ = 308;
+  route::count_status(session_.listener().counters().responses, status_);
+  wire::reply(client_, status_, [&](http::Fields& fields) {
+    fields.add("Location", location);
+    edit_response(fields);
+  });
+  finish();
+}
+
+// A gRPC client looks for its status in trailers, or in a response that is nothing else.
+void Exchange::fail_grpc(int status) {
+  http::Response response;
+  http::add_grpc_status(response.fields, status);
+  if (status_ != 0) return client_.send_end(response.fields);
+  status_ = status;
+  route::count_status(session_.listener().counters().responses, status);
+  response.fields.add("content-type", "application/grpc");
+  edit_response(response.fields);
+  client_.send_response(response);
 }
 
 void Exchange::fail(int status) {
-  if (status_ == 0) {
+  if (is_grpc_ && !response_complete_) {
+    fail_grpc(status);
+  } else if (status_ == 0) {
     status_ = status;
     route::count_status(session_.listener().counters().responses, status);
     wire::reply(client_, status, [this](http::Fields& fields) { edit_response(fields); });

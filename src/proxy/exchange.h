@@ -45,7 +45,10 @@ class Exchange final : public io::Disposable,
   void send(http::Request& request);
   void edit_response(http::Fields& fields) const;
   void add_pins(http::Response& response);
-  wire::Http1Client& connection();
+  wire::BackendConnection& connection();
+  wire::Keepalive* keepalive();
+  void redirect(const http::Request& request, uint16_t port);
+  void fail_grpc(int status);
   void count_response(int status);
   void end_response();
   void finish_if_done();
@@ -64,6 +67,7 @@ class Exchange final : public io::Disposable,
   base::Time sent_at_;
   uint32_t generation_ = 0;
   int status_ = 0;  // of the final response, once it has begun
+  bool is_grpc_ = false;
   bool idempotent_ = false;
   bool private_connection_ = false;
   bool request_complete_ = false;

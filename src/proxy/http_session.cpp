@@ -6,8 +6,21 @@
 
 namespace ringway::proxy {
 
-HttpSession::HttpSession(LocalListener& listener, const std::optional<base::Ip>& peer)
-    : Session(listener), peer_(peer), connection_(listener.context().loop, *this) {}
+HttpSession::HttpSession(LocalListener& listener, route::Peer peer)
+    : Session(listener), peer_(std::move(peer)), http1_(listener.context().loop, *this) {}
+
+void HttpSession::start() {
+  http1_.start();
+  // Its handshake may have outlasted the listener.
+  if (listener().is_retired()) drain();
+}
+
+bool HttpSession::on_http2(io::Socket& socket, std::string_view unread) {
+  socket.keep_input(unread);
+  http2_ = std::make_unique<wire::Http2Server>(socket, static_cast<wire::ServerEvents&>(*this));
+  if (listener().is_retired()) drain();
+  return true;
+}
 
 void HttpSession::on_request(wire::ClientStream& stream, http::Request& request) {
   io::spawn<Exchange>(*this, stream).start(request);
@@ -17,7 +30,7 @@ void HttpSession::on_refused(wire::ClientStream& stream, int status) {
   wire::reply(stream, status);
   route::count_status(listener().counters().responses, status);
   AccessLog& log = listener().context().access_log;
-  if (const std::unique_ptr<Access> access = log.begin(settings(), peer_, nullptr)) {
+  if (const std::unique_ptr<Access> access = log.begin(settings(), peer_.ip, nullptr)) {
     access->status = status;
     access->error = status == 408 ? "client_timeout" : "bad_request";
     log.end(*access, {});
@@ -25,18 +38,20 @@ void HttpSession::on_refused(wire::ClientStream& stream, int status) {
 }
 
 wire::Keepalive& HttpSession::keep_private(LocalBackend& backend, base::Duration idle) {
-  if (private_keepalive(backend) == nullptr) {
-    private_ = std::make_unique<Private>();
-    private_->backend = &backend;
-    private_->generation = backend.generation();
-  }
-  private_->keepalive.configure({.idle = idle, .max = 1});
-  return private_->keepalive;
+  if (wire::Keepalive* known = private_keepalive(backend)) return *known;
+  private_.remove_if([&](const Private& kept) { return kept.keepalive.empty() || kept.backend == &backend; });
+  Private& added = private_.emplace_front();
+  added.backend = &backend;
+  added.generation = backend.generation();
+  added.keepalive.configure({.idle = idle, .max = wire::Http2Connection::kMostStreams});
+  return added.keepalive;
 }
 
-wire::Keepalive* HttpSession::private_keepalive(const LocalBackend& backend) const {
-  const bool matches = private_ && private_->backend == &backend && private_->generation == backend.generation();
-  return matches ? &private_->keepalive : nullptr;
+wire::Keepalive* HttpSession::private_keepalive(const LocalBackend& backend) {
+  for (Private& kept : private_) {
+    if (kept.backend == &backend && kept.generation == backend.generation()) return &kept.keepalive;
+  }
+  return nullptr;
 }
 
 bool authenticates_connection(const http::Fields& fields) {

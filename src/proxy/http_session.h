@@ -1,28 +1,33 @@
 // A client's HTTP connection, which starts an exchange for each request.
 #pragma once
 
+#include <forward_list>
 #include <memory>
 #include <optional>
 
 #include "proxy/local_listener.h"
 #include "wire/http1_server.h"
+#include "wire/http2_server.h"
 
 namespace ringway::proxy {
 
 class HttpSession final : public Session, private wire::ServerEvents {
  public:
-  HttpSession(LocalListener& listener, const std::optional<base::Ip>& peer);
+  HttpSession(LocalListener& listener, route::Peer peer);
 
-  void open(io::Fd fd) { connection_.open(std::move(fd), &listener().counters().traffic); }
-  void drain() override { connection_.drain(); }
-  void abort() override { connection_.abort(); }
+  // Open its socket, and then start.
+  io::Socket& socket() { return http1_.socket(); }
+  void start();
+  void drain() override { http2_ ? http2_->drain() : http1_.drain(); }
+  void abort() override { http2_ ? http2_->abort() : http1_.abort(); }
 
-  const std::optional<base::Ip>& peer() const { return peer_; }
+  const route::Peer& peer() const { return peer_; }
 
-  // NTLM and Negotiate log in a connection, not a request, so one that carried them is kept here for this client alone.
+  // A connection that began with a PROXY header, or that NTLM or Negotiate logged in, is kept here for this client
+  // alone.
   wire::Keepalive& keep_private(LocalBackend& backend, base::Duration idle);
   // Null if none is kept for this backend.
-  wire::Keepalive* private_keepalive(const LocalBackend& backend) const;
+  wire::Keepalive* private_keepalive(const LocalBackend& backend);
 
  private:
   struct Private {
@@ -34,11 +39,13 @@ class HttpSession final : public Session, private wire::ServerEvents {
   const config::Listener& settings() const override { return listener().settings(); }
   void on_request(wire::ClientStream& stream, http::Request& request) override;
   void on_refused(wire::ClientStream& stream, int status) override;
+  bool on_http2(io::Socket& socket, std::string_view unread) override;
   void on_closed() override { end(); }
 
-  std::optional<base::Ip> peer_;
-  std::unique_ptr<Private> private_;
-  wire::Http1Server connection_;
+  route::Peer peer_;
+  std::forward_list<Private> private_;
+  wire::Http1Server http1_;
+  std::unique_ptr<wire::Http2Server> http2_;  // once it has taken over
 };
 
 // Whether the fields offer or ask for authentication of the connection.

@@ -20,14 +20,15 @@ LocalBackend::LocalBackend(Context& context, const route::Pool& pool, ring::Inde
       pool_state_(pool.state),
       counters_(backend_.state->counters[context.index]) {}
 
-void LocalBackend::configure(const route::Pool& pool, ring::Index index, bool gated) {
+void LocalBackend::configure(const route::Pool& pool, ring::Index index, bool gated, bool new_transport) {
   const route::Backend& backend = (*pool.backends)[index];
-  if (backend.target != backend_.target) {
+  if (backend.target != backend_.target || new_transport) {
     ++generation_;
     keepalive_.clear();
     // A retry that is under way may still dial this backend.
     if (backend.target) backend_.target = backend.target;
   }
+  host_ = pool.config->backends[index].address.host;
   backend_.authority = backend.authority;
   keepalive_.configure(pool.config->keepalive);
   active_ = pool.is_active(index);

@@ -13,7 +13,7 @@ class LocalBackend final : public Counted<LocalBackend>, private io::Timer {
   LocalBackend(Context& context, const route::Pool& pool, ring::Index index);
 
   // `gated`: the pool spills or caps, so work is counted across the workers too.
-  void configure(const route::Pool& pool, ring::Index index, bool gated);
+  void configure(const route::Pool& pool, ring::Index index, bool gated, bool new_transport);
   void observe(const route::Pool& pool, ring::Index index);
   void retire(base::Duration grace);
 
@@ -33,6 +33,7 @@ class LocalBackend final : public Counted<LocalBackend>, private io::Timer {
   const std::shared_ptr<route::BackendState>& state() const { return backend_.state; }
   const std::string& name() const { return backend_.name; }
   const std::shared_ptr<const io::Target>& target() const { return backend_.target; }
+  const std::string& host() const { return host_; }
   const std::string& authority() const { return backend_.authority; }
   route::BackendCounters& counters() const { return counters_; }
   wire::Keepalive& keepalive() { return keepalive_; }
@@ -49,6 +50,7 @@ class LocalBackend final : public Counted<LocalBackend>, private io::Timer {
   void cut_tunnels();
 
   route::Backend backend_;
+  std::string host_;
   std::shared_ptr<route::PoolState> pool_state_;
   route::BackendCounters& counters_;
   route::Condition condition_;

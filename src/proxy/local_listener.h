@@ -47,6 +47,7 @@ class LocalListener final : public Counted<LocalListener>,
   // Drains its sessions, and aborts those that are left after `grace`.
   void retire(base::Duration grace);
   void abort_sessions();
+  bool is_retired() const { return grace_ends_ != base::Time::max(); }
 
   Context& context() const { return context_; }
   const config::Listener& settings() const { return *routes_->listener.config; }

@@ -21,12 +21,14 @@ LocalPool::LocalPool(Context& context, const std::shared_ptr<const route::Pool>&
 void LocalPool::update(const std::shared_ptr<const route::Pool>& pool, base::Duration grace) {
   const std::shared_ptr<const route::Pool> before = std::exchange(pool_, pool);
   if (before == pool) return;
-  if (!before || before->backends != pool->backends || before->config != pool->config) match_backends(grace);
+  if (!before || before->backends != pool->backends || before->config != pool->config) {
+    match_backends(grace, before && !config::same_transport(*before->config, settings()));
+  }
   for (ring::Index index = 0; index < size(); ++index) backend(index).observe(*pool, index);
   rebalancer_.review();
 }
 
-void LocalPool::match_backends(base::Duration grace) {
+void LocalPool::match_backends(base::Duration grace, bool new_transport) {
   std::unordered_map<const route::BackendState*, Ref<LocalBackend>> before;
   for (Ref<LocalBackend>& backend : backends_) {
     const route::BackendState* state = backend->state().get();
@@ -37,7 +39,7 @@ void LocalPool::match_backends(base::Duration grace) {
   for (ring::Index index = 0; index < pool_->backends->size(); ++index) {
     auto kept = before.extract((*pool_->backends)[index].state.get());
     backends_.push_back(kept ? std::move(kept.mapped()) : Ref<LocalBackend>(new LocalBackend(context_, *pool_, index)));
-    backends_.back()->configure(*pool_, index, gated);
+    backends_.back()->configure(*pool_, index, gated, new_transport);
   }
   for (const auto& [state, backend] : before) backend->retire(grace);
 }

@@ -26,7 +26,7 @@ class LocalPool final : public Counted<LocalPool> {
   Rebalancer& rebalancer() { return rebalancer_; }
 
  private:
-  void match_backends(base::Duration grace);
+  void match_backends(base::Duration grace, bool new_transport);
 
   Context& context_;
   std::shared_ptr<const route::Pool> pool_;

@@ -1,7 +1,6 @@
 #include "proxy/site.h"
 
-#include "proxy/http_session.h"
-#include "proxy/tunnel.h"
+#include "proxy/greeting.h"
 
 namespace ringway::proxy {
 
@@ -10,12 +9,7 @@ Site::Door::Door(Context& context, std::shared_ptr<const io::ListenSockets> sock
       acceptor_(context.loop, sockets_->fd(context.index), std::bind_front(&Door::admit, this)) {}
 
 void Site::Door::admit(io::Fd fd, const std::optional<base::Ip>& peer) {
-  listener_->counters().connections.add();
-  if (listener_->settings().protocol == config::Protocol::tcp) {
-    io::spawn<Tunnel>(*listener_).open(std::move(fd), peer);
-  } else {
-    io::spawn<HttpSession>(*listener_, peer).open(std::move(fd));
-  }
+  proxy::admit(*listener_, std::move(fd), peer);
 }
 
 Site::Site(unsigned index, OnSuspect on_suspect) : context_(index, std::move(on_suspect)) {

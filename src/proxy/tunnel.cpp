@@ -1,14 +1,26 @@
 #include "proxy/tunnel.h"
 
+#include "route/router.h"
+
 namespace ringway::proxy {
 
-Tunnel::Tunnel(LocalListener& listener)
-    : Session(listener), client_(*this, listener.context().loop), server_(*this, listener.context().loop) {}
+Tunnel::Tunnel(LocalListener& listener, route::Peer peer)
+    : Session(listener),
+      peer_(std::move(peer)),
+      client_(*this, listener.context().loop),
+      server_(*this, listener.context().loop) {}
 
-void Tunnel::open(io::Fd fd, const std::optional<base::Ip>& peer) {
-  client_.socket.open(std::move(fd), &listener().counters().traffic);
-  access_ = listener().context().access_log.begin(listener().settings(), peer, nullptr);
-  begin(*listener().routes()->fallback, {peer});
+void Tunnel::start() {
+  access_ = listener().context().access_log.begin(listener().settings(), peer_.ip, nullptr);
+  const Routes& routes = *listener().routes();
+  const uint32_t index =
+      routes.listener.router ? routes.listener.router->match(peer_.server_name(), {}) : route::Router::kNone;
+  LocalPool* chosen = index != route::Router::kNone ? routes.pools[index].get() : routes.fallback.get();
+  if (chosen == nullptr) {
+    note_error("no_route");
+    return abort();
+  }
+  begin(*chosen, {peer_.ip, nullptr, peer_.server_name()});
 }
 
 void Tunnel::adopt(Dispatch& exchange, wire::Stream& client, wire::Stream& backend) {
@@ -19,7 +31,7 @@ void Tunnel::adopt(Dispatch& exchange, wire::Stream& client, wire::Stream& backe
 }
 
 void Tunnel::attempt() {
-  server_.socket.connect(backend().target(), pool().settings().timeouts.connect, &backend().counters().traffic);
+  wire::connect(server_.socket, dial(peer_, [this] { return client_.socket.ends(); }));
 }
 
 void Tunnel::relay() {

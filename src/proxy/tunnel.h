@@ -10,10 +10,11 @@ namespace ringway::proxy {
 
 class Tunnel final : public Session, private Dispatch {
  public:
-  explicit Tunnel(LocalListener& listener);
+  Tunnel(LocalListener& listener, route::Peer peer);
 
-  // For a TCP client: picks a backend and connects to it.
-  void open(io::Fd fd, const std::optional<base::Ip>& peer);
+  // For a TCP client: open its socket, and then start.
+  io::Socket& client_socket() { return client_.socket; }
+  void start();
   // For an exchange that has switched protocols.
   void adopt(Dispatch& exchange, wire::Stream& client, wire::Stream& backend);
 
@@ -52,6 +53,7 @@ class Tunnel final : public Session, private Dispatch {
   void close_if_finished();
   void close();
 
+  route::Peer peer_;
   End client_;
   End server_;
   bool relaying_ = false;

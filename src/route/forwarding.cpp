@@ -9,6 +9,8 @@ namespace {
 using http::Name;
 
 constexpr unsigned kMostPasses = 10;
+// In the order of http::Version.
+constexpr auto kVia = std::to_array<std::string_view>({"1.0 ringway", "1.1 ringway", "2 ringway"});
 constexpr http::NameSet kClientClaims = http::set_of(Name::forwarded, Name::x_forwarded_for, Name::x_forwarded_host,
                                                      Name::x_forwarded_proto, Name::x_forwarded_other, Name::x_real_ip);
 
@@ -20,6 +22,15 @@ bool is_looping(const http::Fields& fields) {
     http::for_each_element(field.value, [&](std::string_view hop) { passes += hop.ends_with(" ringway") ? 1 : 0; });
   }
   return passes >= kMostPasses;
+}
+
+// RFC 9440. Only the handshake may say which certificate the client has.
+void name_certificate(http::Fields& fields, const Peer& peer) {
+  fields.remove_if([](const http::Field& field) {
+    return base::starts_with_ignore_case(field.name, "client-cert") ||
+           base::starts_with_ignore_case(field.name, "client_cert");
+  });
+  if (peer.details && !peer.details->certificate.empty()) fields.add("Client-Cert", peer.details->certificate);
 }
 
 // Moves a list's lines into `out`, ready for one more element. Many servers read only one line.
@@ -34,8 +45,8 @@ void take_list(http::Fields& fields, Name id, std::string& out) {
 
 }  // namespace
 
-Forwarder::Result Forwarder::prepare(http::Request& request, const config::Listener& listener,
-                                     const std::optional<base::Ip>& peer) {
+Forwarder::Result Forwarder::prepare(http::Request& request, const config::Listener& listener, const Peer& from) {
+  const std::optional<base::Ip>& peer = from.ip;
   if (const int answer = count_hop(request)) return {answer, peer};
 
   http::Fields& fields = request.fields;
@@ -47,9 +58,11 @@ Forwarder::Result Forwarder::prepare(http::Request& request, const config::Liste
     fields.remove(kClientClaims);
   }
 
-  name_peer(request, peer);
+  name_peer(request, from);
+  if (listener.tls && !listener.tls->client_ca.text.empty()) name_certificate(fields, from);
   if (client) fields.add(Name::x_real_ip, "X-Real-IP", client == peer ? peer_ : client->format(client_storage_));
-  if (!fields.has(Name::x_forwarded_proto)) fields.add(Name::x_forwarded_proto, "X-Forwarded-Proto", "http");
+  if (!fields.has(Name::x_forwarded_proto))
+    fields.add(Name::x_forwarded_proto, "X-Forwarded-Proto", from.secure ? "https" : "http");
   if (!fields.has(Name::x_forwarded_host) && !request.authority.empty()) {
     fields.add(Name::x_forwarded_host, "X-Forwarded-Host", request.authority);
   }
@@ -67,11 +80,12 @@ int Forwarder::count_hop(http::Request& request) {
       request.fields.add(Name::max_forwards, "Max-Forwards", max_forwards_ = std::to_string(*hops - 1));
     }
   }
-  request.fields.add(Name::via, "Via", request.version == http::Version::http10 ? "1.0 ringway" : "1.1 ringway");
+  request.fields.add(Name::via, "Via", kVia[static_cast<size_t>(request.version)]);
   return 0;
 }
 
-void Forwarder::name_peer(http::Request& request, const std::optional<base::Ip>& peer) {
+void Forwarder::name_peer(http::Request& request, const Peer& from) {
+  const std::optional<base::Ip>& peer = from.ip;
   peer_ = peer ? peer->format(peer_storage_) : "unknown";
 
   if (peer) {
@@ -91,7 +105,7 @@ void Forwarder::name_peer(http::Request& request, const std::optional<base::Ip>&
   } else if (!request.authority.empty()) {
     forwarded_.append(";host=").append(request.authority);
   }
-  request.fields.add(Name::forwarded, "Forwarded", forwarded_.append(";proto=http"));
+  request.fields.add(Name::forwarded, "Forwarded", forwarded_.append(from.secure ? ";proto=https" : ";proto=http"));
 }
 
 }  // namespace ringway::route

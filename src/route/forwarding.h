@@ -7,6 +7,7 @@
 #include "base/ip.h"
 #include "config/config.h"
 #include "http/message.h"
+#include "route/peer.h"
 
 namespace ringway::route {
 
@@ -18,11 +19,11 @@ class Forwarder {
     std::optional<base::Ip> client;
   };
 
-  Result prepare(http::Request& request, const config::Listener& listener, const std::optional<base::Ip>& peer);
+  Result prepare(http::Request& request, const config::Listener& listener, const Peer& peer);
 
  private:
   int count_hop(http::Request& request);
-  void name_peer(http::Request& request, const std::optional<base::Ip>& peer);
+  void name_peer(http::Request& request, const Peer& peer);
 
   std::string max_forwards_;
   std::string forwarded_;

@@ -34,6 +34,7 @@ void append_request_part(const config::KeyPart& part, const http::Request& reque
     case Kind::uri: out += request.target; break;
     case Kind::host: std::ranges::transform(request.host(), std::back_inserter(out), base::to_lower); break;
     case Kind::client_ip:
+    case Kind::sni:
     case Kind::random: break;
   }
 }
@@ -53,6 +54,8 @@ bool read_source(const config::KeySource& source, const config::Pool& pool, cons
     if (part.kind == Kind::client_ip) {
       // Joined with other parts it is text, so that the whole key can be typed.
       if (traffic.client) append_client(*traffic.client, pool.client_prefix, source.size() > 1, out);
+    } else if (part.kind == Kind::sni) {
+      out += traffic.server_name;
     } else if (traffic.request != nullptr) {
       append_request_part(part, *traffic.request, overlay, out);
     }
@@ -111,6 +114,12 @@ Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std
   http::Request request;
   request.authority = text;
   return read_source(*host, pool, {.request = &request}, {}, storage) ? Key{Key::Kind::found, storage, host} : Key{};
+}
+
+bool keys_on_sni(const config::Pool& pool) {
+  return std::ranges::any_of(pool.key, [](const config::KeySource& source) {
+    return std::ranges::count(source, Kind::sni, &config::KeyPart::kind) > 0;
+  });
 }
 
 bool has_cookie(const config::KeySource& source) {

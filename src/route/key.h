@@ -15,6 +15,7 @@ namespace ringway::route {
 struct Traffic {
   std::optional<base::Ip> client;
   const http::Request* request = nullptr;  // null for TCP
+  std::string_view server_name;            // from TLS, in lower case
 };
 
 struct Key {
@@ -35,6 +36,7 @@ Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& stor
 // first two cases. An address before a path, as in client_ip+path, is cut to client_prefix.
 Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std::string& storage);
 
+bool keys_on_sni(const config::Pool& pool);
 bool has_cookie(const config::KeySource& source);
 bool has_cookie(const config::KeySource& source, std::string_view name);
 

@@ -21,6 +21,8 @@ class Router {
 
   // The route's index, or one of the two above.
   uint32_t match(const http::Request& request) const;
+  // The same for a host in lower case and a path in its normal form, which is empty for TCP.
+  uint32_t match(std::string_view host, std::string_view path) const;
 
  private:
   // The routes of one host pattern.
@@ -43,8 +45,6 @@ class Router {
     using is_transparent = void;
     size_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
   };
-
-  uint32_t match(std::string_view host, std::string_view path) const;
 
   // A wildcard is filed without its "*", so it starts with a dot.
   std::unordered_map<std::string, Prefixes, Hash, std::equal_to<>> by_host_;

@@ -19,10 +19,4 @@ inline void write_last_chunk(io::Socket& socket, const http::Fields& trailers) {
   socket.flush_later();
 }
 
-// Shared by all of a thread's connections, since trailers live only while their event is raised.
-inline http::Fields& scratch_trailers() {
-  thread_local http::Fields trailers;
-  return trailers;
-}
-
 }  // namespace ringway::wire

@@ -3,7 +3,7 @@
 #include "http/grammar.h"
 #include "http/parser.h"
 #include "wire/http1_body.h"
-#include "wire/keepalive.h"
+#include "wire/scratch.h"
 
 namespace ringway::wire {
 namespace {
@@ -19,13 +19,14 @@ bool was_offered(std::string_view chosen, std::string_view offered) {
 using base::Cause;
 
 Http1Client::Http1Client(io::Loop& loop, std::shared_ptr<const io::Target> target, base::Duration connect_timeout,
-                         base::Traffic* traffic)
+                         base::Traffic* traffic, io::Prelude prelude)
     : socket_(loop, *this) {
-  socket_.connect(std::move(target), connect_timeout, traffic);
+  socket_.connect(std::move(target), connect_timeout, traffic, std::move(prelude));
 }
 
 BackendStream& Http1Client::send_request(const http::Request& request, BackendEvents& events,
-                                         const config::BackendTimeouts& timeouts, const http::Limits& limits) {
+                                         const config::BackendTimeouts& timeouts, const http::Limits& limits,
+                                         Keepalive* /*keepalive*/) {
   events_ = &events;
   head_timeout_ = timeouts.response_head;
   body_timeout_ = timeouts.response_body;
@@ -87,8 +88,7 @@ size_t Http1Client::on_data(std::string_view bytes) {
 }
 
 size_t Http1Client::read_head(std::string_view bytes) {
-  // Shared by all of a thread's connections, since a response lives only while its event is raised.
-  thread_local http::Response response;
+  http::Response& response = scratch_response();
   const http::Parsed parsed = http::worth_parsing(bytes, scanned_, limits_)
                                   ? http::parse_response(bytes, limits_, is_head_, response)
                                   : http::Parsed{};
@@ -154,7 +154,9 @@ void Http1Client::on_eof() {
   on_lost();
 }
 
-void Http1Client::on_error(int error) { connected_ ? on_lost() : fail(base::connect_cause(error)); }
+void Http1Client::on_error(int error) {
+  connected_ ? on_lost() : events_->on_backend_failure({.cause = base::connect_cause(error), .error = error});
+}
 
 void Http1Client::on_lost() {
   if (events_ == nullptr) return close();
@@ -184,11 +186,13 @@ void Http1Client::finish(Keepalive* keepalive) {
   const bool open = socket_.is_open() && !socket_.at_eof();
   if (keepalive == nullptr || !persistent_ || !whole || !open || socket_.left_input()) return close();
   socket_.resume();
-  keepalive->put(*this);
+  idle_since_ = socket_.loop().now();
+  join(*keepalive);
+  if (is_kept()) socket_.expire_after(idle_limit());
 }
 
 void Http1Client::close() {
-  if (keepalive_ != nullptr) keepalive_->remove(*this);
+  leave_keepalive();
   socket_.close();
   socket_.loop().dispose(*this);
 }

@@ -1,32 +1,28 @@
-// An HTTP/1.1 connection to a backend. It disposes of itself when it has been finished and cannot be kept alive.
+// An HTTP/1.1 connection to a backend.
 #pragma once
-
-#include <boost/intrusive/list_hook.hpp>
 
 #include "config/config.h"
 #include "http/body_reader.h"
 #include "io/loop.h"
 #include "io/socket.h"
-#include "wire/stream.h"
+#include "wire/backend_connection.h"
 
 namespace ringway::wire {
 
-class Http1Client final : public io::Disposable,
-                          public boost::intrusive::list_base_hook<>,
-                          private io::SocketHandler,
-                          private BackendStream {
+class Http1Client final : public BackendConnection, private io::SocketHandler, private BackendStream {
  public:
   // Make it with io::spawn, and send a request at once.
   Http1Client(io::Loop& loop, std::shared_ptr<const io::Target> target, base::Duration connect_timeout,
-              base::Traffic* traffic);
+              base::Traffic* traffic, io::Prelude prelude = {});
 
   BackendStream& send_request(const http::Request& request, BackendEvents& events,
-                              const config::BackendTimeouts& timeouts, const http::Limits& limits);
+                              const config::BackendTimeouts& timeouts, const http::Limits& limits,
+                              Keepalive* keepalive = nullptr) override;
 
  private:
-  friend class Keepalive;
   enum class Input : uint8_t { head, body, complete };
 
+  void on_dropped() override { close(); }
   void on_connected() override;
   size_t on_data(std::string_view bytes) override;
   void on_eof() override;
@@ -53,8 +49,6 @@ class Http1Client final : public io::Disposable,
   void close();
 
   BackendEvents* events_ = nullptr;
-  Keepalive* keepalive_ = nullptr;  // while it waits there
-  base::Time idle_since_;
   base::Duration head_timeout_{};
   base::Duration body_timeout_{};
   http::Limits limits_;

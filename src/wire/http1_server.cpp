@@ -4,6 +4,7 @@
 #include "io/loop.h"
 #include "wire/http1_body.h"
 #include "wire/reply.h"
+#include "wire/scratch.h"
 
 namespace ringway::wire {
 namespace {
@@ -16,12 +17,7 @@ constexpr base::Duration kLastCall = 500ms;
 constexpr base::Duration kLinger = 5s;
 // A last request is mostly answered before its socket need ever be watched. After this it is, so that a reset is seen.
 constexpr base::Duration kUnwatched = 100ms;
-
-// Shared by all of a thread's connections, since a request lives only while its event is raised.
-http::Request& scratch_request() {
-  thread_local http::Request request;
-  return request;
-}
+constexpr std::string_view kHttp2Preface = "PRI * HTTP/2.0\r\n";
 
 }  // namespace
 
@@ -68,6 +64,10 @@ size_t Http1Server::read_head(std::string_view bytes) {
     scanned_ = 0;
     return bytes[0] == '\r' ? 2 : 1;
   }
+  if (is_first_ && bytes.starts_with(kHttp2Preface)) {
+    closed_ = owner_.on_http2(socket_, bytes);
+    if (closed_) return bytes.size();
+  }
   http::Request& request = scratch_request();
   const http::Parsed parsed = http::worth_parsing(bytes, scanned_, settings.limits)
                                   ? http::parse_request(bytes, settings.limits, request)
@@ -89,6 +89,7 @@ size_t Http1Server::read_head(std::string_view bytes) {
   }
 
   scanned_ = 0;
+  is_first_ = false;
   head_.append(bytes.substr(0, parsed.size));
   body_ = parsed.body;
   input_ = request.body == http::Body::none ? Input::complete : Input::body;

@@ -5,30 +5,18 @@
 #include "config/config.h"
 #include "http/body_reader.h"
 #include "io/socket.h"
-#include "wire/stream.h"
+#include "wire/server_events.h"
 
 namespace ringway::wire {
-
-// Whoever owns a connection from a client.
-class ServerEvents {
- public:
-  // Gives the limits and timeouts. Asked each time, so that a reload reaches open connections.
-  virtual const config::Listener& settings() const = 0;
-  virtual void on_request(ClientStream& stream, http::Request& request) = 0;
-  // A request was malformed, too large or too slow. The owner answers it, and the connection finishes the stream.
-  virtual void on_refused(ClientStream& stream, int status) = 0;
-  // The last event. It may come from within a call to the connection or its stream, so dispose, never delete.
-  virtual void on_closed() = 0;
-
- protected:
-  ~ServerEvents() = default;
-};
 
 class Http1Server final : private io::SocketHandler, private ClientStream {
  public:
   Http1Server(io::Loop& loop, ServerEvents& owner) : owner_(owner), socket_(loop, *this) {}
 
   void open(io::Fd fd, base::Traffic* traffic);
+  // Or open this, and then `start`.
+  io::Socket& socket() { return socket_; }
+  void start() { await_request(); }
   // Closes once the current request, or one that is about to arrive, has been answered.
   void drain();
   // Closes now.
@@ -48,6 +36,7 @@ class Http1Server final : private io::SocketHandler, private ClientStream {
 
   void attach(ClientEvents& events) override { events_ = &events; }
   http::Request& request() override;
+  std::optional<base::Ends> ends() const override { return socket_.ends(); }
   bool send_response(const http::Response& response) override;
   bool send_body(std::string_view bytes) override;
   void send_end(const http::Fields& trailers) override;
@@ -78,6 +67,7 @@ class Http1Server final : private io::SocketHandler, private ClientStream {
   bool persistent_ : 1 = true;
   bool said_goodbye_ : 1 = false;  // the client asked to close, and sent nothing after that head
   bool awaits_continue_ : 1 = false;
+  bool is_first_ : 1 = true;
   bool draining_ : 1 = false;
   bool closed_ : 1 = false;
   io::Socket socket_;

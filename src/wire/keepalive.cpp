@@ -2,33 +2,38 @@
 
 namespace ringway::wire {
 
+void BackendConnection::join(Keepalive& keepalive) {
+  if (is_kept()) return;
+  keepalive_ = &keepalive;
+  keepalive.idle_.push_back(*this);
+  keepalive.trim(keepalive.settings_.max);
+}
+
+void BackendConnection::leave_keepalive() {
+  if (Keepalive* keepalive = std::exchange(keepalive_, nullptr))
+    keepalive->idle_.erase(keepalive->idle_.iterator_to(*this));
+}
+
+base::Duration BackendConnection::idle_limit() const { return keepalive_->settings_.idle; }
+
 void Keepalive::configure(const config::Keepalive& settings) {
   settings_ = settings;
   trim(settings.max);
 }
 
-Http1Client* Keepalive::take(base::Time since) {
+BackendConnection* Keepalive::take(base::Time since) {
   if (idle_.empty() || idle_.back().idle_since_ < since) return nullptr;
-  Http1Client& connection = idle_.back();
-  remove(connection);
+  BackendConnection& connection = idle_.back();
+  connection.leave_keepalive();
   return &connection;
 }
 
-void Keepalive::put(Http1Client& connection) {
-  connection.keepalive_ = this;
-  connection.idle_since_ = connection.socket_.loop().now();
-  connection.socket_.expire_after(settings_.idle);
-  idle_.push_back(connection);
-  trim(settings_.max);
-}
-
-void Keepalive::remove(Http1Client& connection) {
-  connection.keepalive_ = nullptr;
-  idle_.erase(idle_.iterator_to(connection));
-}
-
 void Keepalive::trim(size_t most) {
-  while (idle_.size() > most) idle_.front().close();
+  while (idle_.size() > most) {
+    BackendConnection& oldest = idle_.front();
+    oldest.leave_keepalive();
+    oldest.on_dropped();
+  }
 }
 
 }  // namespace ringway::wire

@@ -1,11 +1,12 @@
-// Idle connections to one backend. The one used last is taken first: it is the warmest and the least likely to be
+// Connections to one backend that can take a request.
+// The one used last is taken first: it is the warmest and the least likely to be
 // stale.
 #pragma once
 
 #include <boost/intrusive/list.hpp>
 
 #include "config/config.h"
-#include "wire/http1_client.h"
+#include "wire/backend_connection.h"
 
 namespace ringway::wire {
 
@@ -16,17 +17,15 @@ class Keepalive {
 
   void configure(const config::Keepalive& settings);
   // A connection that has been idle since `since` at the earliest, or null.
-  Http1Client* take(base::Time since);
+  BackendConnection* take(base::Time since);
   void clear() { trim(0); }
   bool empty() const { return idle_.empty(); }
 
  private:
-  friend class Http1Client;
-  void put(Http1Client& connection);
-  void remove(Http1Client& connection);
+  friend class BackendConnection;
   void trim(size_t most);
 
-  boost::intrusive::list<Http1Client> idle_;
+  boost::intrusive::list<BackendConnection> idle_;
   config::Keepalive settings_;
 };
 

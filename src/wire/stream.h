@@ -6,6 +6,7 @@
 
 #include <string_view>
 
+#include "base/endpoint.h"
 #include "base/failure.h"
 #include "http/message.h"
 
@@ -53,6 +54,8 @@ class ClientStream : public Stream {
   virtual void attach(ClientEvents& events) = 0;
   // The request as it was received, until the final response has begun.
   virtual http::Request& request() = 0;
+  // Of its connection; none on a Unix socket.
+  virtual std::optional<base::Ends> ends() const = 0;
   // Any number of interim responses and then the final one. False means congested.
   virtual bool send_response(const http::Response& response) = 0;
   // Ends the use of the stream; no event follows. An unfinished response stays visibly unfinished.

@@ -1,0 +1,43 @@
+// An HTTP/2 connection to a backend, shared by many requests.
+#pragma once
+
+#include "wire/backend_connection.h"
+#include "wire/http2_connection.h"
+
+namespace ringway::wire {
+
+class Http2Client final : public BackendConnection, private Http2Connection {
+ public:
+  // Make it with io::spawn, and send a request at once.
+  Http2Client(io::Loop& loop, std::shared_ptr<const io::Target> target, base::Duration connect_timeout,
+              base::Traffic* traffic, io::Prelude prelude);
+
+  BackendStream& send_request(const http::Request& request, BackendEvents& events,
+                              const config::BackendTimeouts& timeouts, const http::Limits& limits,
+                              Keepalive* keepalive) override;
+
+ private:
+  class Call;
+
+  void on_connected() override;
+  void on_eof() override { close(); }
+  void on_timeout() override;
+  void on_error(int error) override;
+  void on_goaway() override { leave_keepalive(); }
+  void on_written(bool finished) override;
+  void on_broken() override;
+  void on_dropped() override;
+
+  void offer(Keepalive* keepalive);
+  void on_call_finished(Keepalive* keepalive);
+  void close();
+
+  std::string_view scheme_;
+  std::optional<base::Failure> failure_;  // of the whole connection, if it is more than that it closed
+  size_t calls_ = 0;
+  bool connected_ = false;
+  bool used_ = false;
+  bool retired_ = false;
+};
+
+}  // namespace ringway::wire

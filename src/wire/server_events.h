@@ -1,0 +1,26 @@
+// What a connection from a client needs of its owner, whatever the HTTP version.
+#pragma once
+
+#include "config/config.h"
+#include "wire/stream.h"
+
+namespace ringway::wire {
+
+// Whoever owns a connection from a client.
+class ServerEvents {
+ public:
+  // Gives the limits and timeouts. Asked each time, so that a reload reaches open connections.
+  virtual const config::Listener& settings() const = 0;
+  virtual void on_request(ClientStream& stream, http::Request& request) = 0;
+  // A request was malformed, too large or too slow. The owner answers it, and the connection finishes the stream.
+  virtual void on_refused(ClientStream& stream, int status) = 0;
+  // The client speaks HTTP/2. The owner may take the socket over, which is then the last event.
+  virtual bool on_http2(io::Socket& /*socket*/, std::string_view /*unread*/) { return false; }
+  // The last event. It may come from within a call to the connection or its stream, so dispose, never delete.
+  virtual void on_closed() = 0;
+
+ protected:
+  ~ServerEvents() = default;
+};
+
+}  // namespace ringway::wire
