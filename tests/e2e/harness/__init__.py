@@ -11,6 +11,7 @@
     proxy      the running binary
     cluster    a proxy with several backends, and where it places keys
     load       bounded traffic from threads
+    tls        certificates, and TLS clients and backends
     dns        a real dnsmasq
     observe    waiting on what the proxy reports
     prometheus a real Prometheus
