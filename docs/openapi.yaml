@@ -168,7 +168,7 @@ components:
       properties:
         name: {type: string}
         listen: {type: string}
-        protocol: {type: string, enum: [http, tcp]}
+        protocol: {type: string, enum: [http, tcp, udp]}
         active: {type: integer, minimum: 0, description: Open client connections}
     Pool:
       type: object

@@ -1,6 +1,7 @@
 // The configuration as plain values, with every default. Members are named as in the file.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -19,7 +20,8 @@ namespace ringway::config {
 using base::Duration;
 using namespace std::chrono_literals;
 
-enum class Protocol { http, tcp };
+enum class Protocol { http, tcp, udp };
+constexpr auto kProtocolNames = std::to_array<std::string_view>({"http", "tcp", "udp"});
 
 enum class BackendProtocol { http1, http2 };
 enum class ProxyProtocol { v1, v2 };
@@ -85,6 +87,7 @@ struct ClientTimeouts {
   Duration idle = 75s;   // between requests
   Duration stall = 60s;  // a client that stops sending its body or reading its response
   Duration tunnel = 1h;  // a WebSocket or TCP connection with no traffic
+  Duration flow = 60s;   // a UDP flow with no traffic
 
   bool operator==(const ClientTimeouts&) const = default;
 };
@@ -119,6 +122,7 @@ struct Listener {
   std::optional<ServerTls> tls;
   bool proxy_protocol = false;
   TrustedProxies trusted_proxies;
+  unsigned max_flows = 10'000;  // on each worker
   ClientTimeouts timeouts;
   http::Limits limits;  // for requests and for their responses
 
@@ -320,6 +324,7 @@ struct Pool {
   BackendProtocol protocol = BackendProtocol::http1;
   std::optional<ClientTls> tls;
   std::optional<ProxyProtocol> proxy_protocol;
+  bool only_udp = false;  // not in the file: no other kind of listener leads here
   Health health;
   Passive passive;
   BackendTimeouts timeouts;
@@ -341,7 +346,7 @@ struct Pool {
 
 // Whether connections that were opened for one would do for the other.
 inline bool same_transport(const Pool& a, const Pool& b) {
-  return a.protocol == b.protocol && a.tls == b.tls && a.proxy_protocol == b.proxy_protocol;
+  return a.only_udp == b.only_udp && a.protocol == b.protocol && a.tls == b.tls && a.proxy_protocol == b.proxy_protocol;
 }
 
 struct Admin {

@@ -23,10 +23,10 @@ bool covers(const Endpoint& wide, const Endpoint& narrow) {
   return wide.ip.is_unspecified() && (!wide.ip.is_v4() || narrow.ip.is_v4());
 }
 
-ListenersByAddress check_addresses(std::span<const DeclaredListener> listeners, const Admin& admin) {
+ListenersByAddress check_addresses(std::span<const DeclaredListener> listeners, bool udp, const Admin& admin) {
   ListenersByAddress taken;
   for (const DeclaredListener& listener : listeners) {
-    if (!listener.listen) continue;
+    if (!listener.listen || (listener.settings.protocol == Protocol::udp) != udp) continue;
     const Endpoint& address = listener.settings.listen;
     const auto [first, fresh] = taken.emplace(address, &listener.settings);
     if (!fresh) {
@@ -49,18 +49,25 @@ bool has_key_for_tcp(const Pool& pool) {
   });
 }
 
+bool fits_udp(const Pool& pool) {
+  return !pool.tls && !pool.proxy_protocol &&
+         std::ranges::none_of(pool.backends, [](const Backend& backend) { return backend.address.endpoint.is_unix(); });
+}
+
 // The pools by name, and the kinds of listener that lead to each.
 class PoolUses {
  public:
   struct Use {
     bool has_key_for_tcp = false;
+    bool fits_udp = false;
     bool http = false;
     bool tcp = false;
+    bool udp = false;
   };
 
   explicit PoolUses(std::span<const DeclaredPool> pools) {
     for (const DeclaredPool& pool : pools) {
-      uses_.emplace(pool.settings.name, Use{has_key_for_tcp(pool.settings)});
+      uses_.emplace(pool.settings.name, Use{has_key_for_tcp(pool.settings), fits_udp(pool.settings)});
       names_.emplace_back(pool.settings.name);
       name_bytes_ += pool.settings.name.size() + 1;
     }
@@ -74,11 +81,14 @@ class PoolUses {
       return;
     }
     Use& use = found->second;
-    (protocol == Protocol::tcp ? use.tcp : use.http) = true;
-    if (protocol == Protocol::tcp && !use.has_key_for_tcp) {
+    (protocol == Protocol::http ? use.http : protocol == Protocol::tcp ? use.tcp : use.udp) = true;
+    if (protocol != Protocol::http && !use.has_key_for_tcp) {
       reference.reject(
-          fmt::format("a tcp listener can supply no key source of the pool {}; add client_ip or random to its key",
-                      quote(reference.text())));
+          fmt::format("a {} listener can supply no key source of the pool {}; add client_ip or random to its key",
+                      kProtocolNames[static_cast<size_t>(protocol)], quote(reference.text())));
+    }
+    if (protocol == Protocol::udp && !use.fits_udp) {
+      reference.reject("a udp listener cannot use a pool with tls, proxy_protocol or Unix sockets");
     }
   }
 
@@ -109,12 +119,17 @@ void check_pool_uses(std::span<const DeclaredListener> listeners, std::span<Decl
   }
   for (DeclaredPool& pool : pools) {
     const PoolUses::Use& use = uses.of(pool.settings);
+    pool.settings.only_udp = use.udp && !use.tcp && !use.http;
+    if (pool.settings.only_udp && !pool.names_health) pool.settings.health.type = Health::Type::none;
     Pin& pin = pool.settings.pin;
     if (use.http || pin.when == Pin::When::never) continue;
     if (!pool.pin) {
       pin.when = Pin::When::never;
-    } else if (use.tcp && uses.all_found()) {
-      pool.pin->reject("only tcp listeners use this pool, and a pin is an HTTP cookie; remove it");
+    } else if ((use.tcp || use.udp) && uses.all_found()) {
+      pool.pin->reject(fmt::format("only {} listeners use this pool, and a pin is an HTTP cookie; remove it",
+                                   !use.udp  ? "tcp"
+                                   : use.tcp ? "tcp and udp"
+                                             : "udp"));
     }
   }
 }
@@ -146,9 +161,11 @@ void check_loops(std::span<const DeclaredPool> pools, const ListenersByAddress& 
   for (const DeclaredPool& pool : pools) {
     for (const DeclaredBackend& backend : pool.backends) {
       const Listener* receiver = receiver_of(backend.settings.address, listeners);
-      if (receiver != nullptr && receiver->protocol == Protocol::tcp && receiver->pool == pool.settings.name) {
-        backend.address->reject(fmt::format("{} is the tcp listener {} of this same pool, so connections would loop",
-                                            backend.settings.address.to_string(), quote(receiver->name)));
+      if (receiver != nullptr && receiver->protocol != Protocol::http && receiver->pool == pool.settings.name) {
+        backend.address->reject(fmt::format("{} is the {} listener {} of this same pool, so connections would loop",
+                                            backend.settings.address.to_string(),
+                                            kProtocolNames[static_cast<size_t>(receiver->protocol)],
+                                            quote(receiver->name)));
       }
     }
   }
@@ -157,7 +174,9 @@ void check_loops(std::span<const DeclaredPool> pools, const ListenersByAddress& 
 }  // namespace
 
 void cross_check(std::span<const DeclaredListener> listeners, std::span<DeclaredPool> pools, const Admin& admin) {
-  check_loops(pools, check_addresses(listeners, admin));
+  // TCP and UDP have ports of their own.
+  check_loops(pools, check_addresses(listeners, false, admin));
+  check_loops(pools, check_addresses(listeners, true, Admin{std::nullopt}));
   if (!pools.empty()) check_pool_uses(listeners, pools);
 }
 

@@ -16,13 +16,12 @@
 namespace ringway::config {
 namespace {
 
-constexpr std::array<std::string_view, 2> kProtocols{"http", "tcp"};
-
 void read_timeouts(Mapping& keys, ClientTimeouts& timeouts) {
   keys.read("request_head", timeouts.request_head, duration);
   keys.read("idle", timeouts.idle, duration);
   keys.read("stall", timeouts.stall, duration);
   keys.read("tunnel", timeouts.tunnel, duration);
+  keys.read("flow", timeouts.flow, duration);
 }
 
 void read_limits(Mapping& keys, http::Limits& limits) {
@@ -43,8 +42,8 @@ void read_http_keys(Mapping& keys, DeclaredListener& declared) {
     if (listener.protocol == Protocol::http) {
       keys.read(key, target, reader);
     } else if (const auto value = keys.find(key)) {
-      value->key().reject(
-          fmt::format("\"{}\" has no effect on a tcp listener; remove it or set \"protocol: http\"", key));
+      value->key().reject(fmt::format("\"{}\" has no effect on a {} listener; remove it or set \"protocol: http\"", key,
+                                      kProtocolNames[static_cast<size_t>(listener.protocol)]));
     }
   };
   read("request_headers", listener.request_headers, request_edits);
@@ -66,6 +65,19 @@ void check_redirect(Mapping& keys, const Listener& listener) {
   if (listener.tls) redirect.reject("this listener is HTTPS already");
 }
 
+void read_udp_keys(Mapping& keys, DeclaredListener& declared) {
+  Listener& listener = declared.settings;
+  const auto flows = keys.read("max_flows", listener.max_flows, Integer{1, 1'000'000});
+  if (listener.protocol != Protocol::udp) {
+    if (flows) flows->key().reject(R"("max_flows" is for a udp listener; remove it)");
+    return;
+  }
+  for (const std::string_view key : {"routes", "tls", "proxy_protocol", "trusted_proxies"}) {
+    if (const auto value = keys.find(key)) value->key().reject(fmt::format("a udp listener cannot have \"{}\"", key));
+  }
+  if (declared.listen && listener.listen.is_unix()) declared.listen->reject("a udp listener needs an address and port");
+}
+
 // Counts routes that have problems too.
 bool has_routes(Mapping& keys) {
   const std::optional<Value> routes = keys.find("routes");
@@ -76,7 +88,7 @@ bool has_routes(Mapping& keys) {
 void read_keys(Mapping& keys, DeclaredListener& declared) {
   Listener& listener = declared.settings;
   declared.listen = keys.require("listen", listener.listen, listen_address);
-  keys.read("protocol", listener.protocol, one_of<Protocol>(kProtocols));
+  keys.read("protocol", listener.protocol, one_of<Protocol>(kProtocolNames));
   read_http_keys(keys, declared);
   read_routes(keys, declared);
   declared.pool = has_routes(keys) || listener.redirect_to_https ? keys.read("pool", listener.pool, pool_reference)
@@ -88,6 +100,7 @@ void read_keys(Mapping& keys, DeclaredListener& declared) {
   if (proxied && listener.proxy_protocol && listener.trusted_proxies == TrustedProxies{}) {
     proxied->reject("a PROXY header can name any client, so trusted_proxies must list who may send one");
   }
+  read_udp_keys(keys, declared);
   keys.read("timeouts", listener.timeouts, section(read_timeouts));
   keys.read("limits", listener.limits, section(read_limits));
 }

@@ -124,6 +124,7 @@ void read_keys(Mapping& keys, DeclaredPool& declared) {
   keys.read("tls", pool.tls, client_tls);
   keys.read("proxy_protocol", pool.proxy_protocol, proxy_version);
   const auto health = keys.read("health", pool.health, health_check);
+  declared.names_health = keys.mentions("health");
   if (health && pool.health.type == Health::Type::grpc && pool.protocol != BackendProtocol::http2) {
     health->reject(R"(a gRPC check needs "protocol: http2" on its pool)");
   }

@@ -12,6 +12,7 @@ namespace ringway::config {
 
 struct DeclaredPool {
   Pool settings;
+  bool names_health = false;
   std::vector<DeclaredBackend> backends;  // those of `settings`, with their places in the file
   std::optional<Value> pin;               // when given and valid within the pool
 };

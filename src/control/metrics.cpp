@@ -62,9 +62,11 @@ void collect_listeners(Families& out, const MetricSources& sources) {
   Family& connections = out.counter("ringway_listener_connections_total", "Client connections accepted.");
   Family& requests = out.counter("ringway_listener_requests_total", "HTTP responses sent to clients, by class.");
   Family& bytes = out.counter("ringway_listener_bytes_total", "Bytes sent to and received from clients.");
+  Family& dropped = out.counter("ringway_listener_dropped_datagrams_total", "UDP datagrams that were not passed on.");
   Family& failed = out.counter("ringway_listener_handshake_failures_total", "Failed TLS handshakes and PROXY headers.");
   for (const route::Listener& listener : sources.listeners) {
     const Labels labels{{"listener", listener.config->name}};
+    dropped.add(labels, sum(*listener.state, &route::ListenerCounters::dropped_datagrams));
     failed.add(labels, sum(*listener.state, &route::ListenerCounters::failed_greetings));
     active.add(labels, sum(*listener.state, &route::ListenerCounters::active));
     connections.add(labels, sum(*listener.state, &route::ListenerCounters::connections));

@@ -13,19 +13,28 @@
 namespace ringway::control {
 namespace {
 
+// TCP and UDP have ports of their own.
+using Port = std::pair<base::Endpoint, bool>;
+
+Port port_of(const config::Listener& listener) { return {listener.listen, listener.protocol == config::Protocol::udp}; }
+
 class Ports {
  public:
   explicit Ports(const Model& current) {
-    for (const auto& sockets : current.sockets) held_.emplace(sockets->endpoint(), sockets);
-    if (current.admin) held_.emplace(current.admin->endpoint(), current.admin);
+    for (const auto& sockets : current.sockets)
+      held_.emplace(Port{sockets->endpoint(), sockets->takes_datagrams()}, sockets);
+    if (current.admin) held_.emplace(Port{current.admin->endpoint(), false}, current.admin);
   }
 
-  std::shared_ptr<const io::ListenSockets> open(const base::Endpoint& endpoint, unsigned workers,
-                                                std::string_view setting) const {
-    if (const auto same = held_.find(endpoint); same != held_.end()) return same->second;
-    const bool ours = std::ranges::any_of(held_, [&](const auto& held) { return io::overlap(held.first, endpoint); });
+  std::shared_ptr<const io::ListenSockets> open(const Port& port, unsigned workers, std::string_view setting) const {
+    if (const auto same = held_.find(port); same != held_.end()) return same->second;
+    const base::Endpoint& endpoint = port.first;
+    const bool ours = std::ranges::any_of(held_, [&](const auto& held) {
+      return held.first.second == port.second && io::overlap(held.first.first, endpoint);
+    });
     try {
-      return std::make_shared<io::ListenSockets>(endpoint, io::ListenSockets::Options{workers, !ours});
+      return std::make_shared<io::ListenSockets>(
+          endpoint, io::ListenSockets::Options{.workers = workers, .exclusive = !ours, .datagrams = port.second});
     } catch (const std::system_error& error) {
       throw std::runtime_error(
           fmt::format("{}: cannot listen on {}: {}", setting, endpoint.to_string(), error.code().message()));
@@ -33,7 +42,7 @@ class Ports {
   }
 
  private:
-  std::map<base::Endpoint, std::shared_ptr<const io::ListenSockets>> held_;
+  std::map<Port, std::shared_ptr<const io::ListenSockets>> held_;
 };
 
 // A listener inherits the connections and counters of the one on its address or, failing that, of the one with its
@@ -45,9 +54,9 @@ void inherit_states(std::vector<route::Listener>& listeners, const std::vector<r
     if (heir.state || old == nullptr || old->config->protocol != heir.config->protocol) return;
     if (taken.insert(old).second) heir.state = old->state;
   };
-  std::map<base::Endpoint, const route::Listener*> by_address;
-  for (const route::Listener& old : earlier) by_address[old.config->listen] = &old;
-  for (route::Listener& listener : listeners) inherit(listener, by_address[listener.config->listen]);
+  std::map<Port, const route::Listener*> by_address;
+  for (const route::Listener& old : earlier) by_address[port_of(*old.config)] = &old;
+  for (route::Listener& listener : listeners) inherit(listener, by_address[port_of(*listener.config)]);
   const ByName by_name(earlier, [](const route::Listener& old) -> const std::string& { return old.config->name; });
   for (route::Listener& listener : listeners) {
     inherit(listener, by_name.find(listener.config->name));
@@ -76,11 +85,11 @@ Model make_model(std::shared_ptr<const Blueprint> blueprint, const Model& curren
   inherit_states(next.listeners, current.listeners, surroundings.workers);
   const Ports ports(current);
   for (const ListenerBlueprint& listener : next.blueprint->listeners) {
-    next.sockets.push_back(
-        ports.open(listener.config->listen, surroundings.workers, fmt::format("listeners.{}.listen", listener.name())));
+    next.sockets.push_back(ports.open(port_of(*listener.config), surroundings.workers,
+                                      fmt::format("listeners.{}.listen", listener.name())));
   }
   if (const auto& endpoint = next.blueprint->settings.admin.listen) {
-    next.admin = ports.open(*endpoint, 1, "admin.listen");
+    next.admin = ports.open({*endpoint, false}, 1, "admin.listen");
   }
   next.sources = Sources(*next.blueprint, surroundings.hosts);
   make_pools(next, current, surroundings);

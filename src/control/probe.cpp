@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "control/datagram_probe.h"
 #include "io/socket.h"
 
 namespace ringway::control {
@@ -15,18 +16,6 @@ namespace {
 using enum CheckResult::Kind;
 
 constexpr size_t kMaxReplyBytes = 64 * 1024;
-
-CheckResult failure(base::Cause cause, std::string reason) {
-  return {cause == base::Cause::resources ? skipped : failed, std::move(reason)};
-}
-
-std::string explain(int error) {
-  return error == EPROTO ? "TLS: " + io::Tls::last_failure() : std::generic_category().message(error);
-}
-
-CheckResult failure(const base::Failure& what) {
-  return failure(what.cause, what.error != 0 ? explain(what.error) : std::string(base::consequence(what.cause).label));
-}
 
 wire::BackendStream& ask(io::Loop& loop, const wire::Dial& dial, http::Request& request, wire::BackendEvents& events) {
   request.fields.add("user-agent", "ringway-health");
@@ -70,7 +59,7 @@ class SocketProbe final : public Probe, private io::SocketHandler {
   }
   void on_eof() override { report({failed, "the reply lacks the expected text"}); }
   void on_timeout() override {}  // the socket has no deadline of its own
-  void on_error(int error) override { report(failure(base::connect_cause(error), explain(error))); }
+  void on_error(int error) override { report(result_of({.cause = base::connect_cause(error), .error = error})); }
   void close() override { socket_.close(); }
 
   std::string send_;
@@ -106,7 +95,7 @@ class HttpProbe final : public Probe, private wire::BackendEvents {
     if (body_bytes_ >= kMaxReplyBytes) report(*verdict_);
   }
   void on_response_end(const http::Fields& /*trailers*/) override { report(*verdict_); }
-  void on_backend_failure(base::Failure what) override { report(verdict_.value_or(failure(what))); }
+  void on_backend_failure(base::Failure what) override { report(verdict_.value_or(result_of(what))); }
   void on_deadline() override { report(verdict_.value_or(CheckResult{failed, "timed out"})); }
   void close() override { stream_->finish(nullptr); }
 
@@ -150,7 +139,7 @@ class GrpcProbe final : public Probe, private wire::BackendEvents {
     const bool serving = reply_.size() > kPrefixBytes && reply_.substr(kPrefixBytes).starts_with(kServing);
     report(serving ? CheckResult{passed} : CheckResult{failed, "not serving"});
   }
-  void on_backend_failure(base::Failure what) override { report(failure(what)); }
+  void on_backend_failure(base::Failure what) override { report(result_of(what)); }
   void close() override { stream_->finish(nullptr); }
 
   wire::BackendStream* stream_ = nullptr;
@@ -159,7 +148,17 @@ class GrpcProbe final : public Probe, private wire::BackendEvents {
 
 }  // namespace
 
+CheckResult result_of(const base::Failure& failure) {
+  const CheckResult::Kind kind = failure.cause == base::Cause::resources ? skipped : failed;
+  if (failure.error == 0) return {kind, std::string(base::consequence(failure.cause).label)};
+  return {kind,
+          failure.error == EPROTO ? "TLS: " + io::Tls::last_failure() : std::generic_category().message(failure.error)};
+}
+
 Probe& Probe::start(io::Loop& loop, const wire::Dial& dial, std::string_view authority, Done done) {
+  if (dial.pool.only_udp && dial.pool.health.type == config::Health::Type::send_expect) {
+    return io::spawn<DatagramProbe>(loop, dial, std::move(done));
+  }
   switch (dial.pool.health.type) {
     case config::Health::Type::http: return io::spawn<HttpProbe>(loop, dial, authority, std::move(done));
     case config::Health::Type::grpc: return io::spawn<GrpcProbe>(loop, dial, authority, std::move(done));

@@ -21,6 +21,8 @@ struct CheckResult {
   std::string reason;
 };
 
+CheckResult result_of(const base::Failure& failure);
+
 // Disposes of itself once it has reported or been cancelled.
 class Probe : public io::Disposable {
  public:

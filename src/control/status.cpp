@@ -98,7 +98,7 @@ Json pool_json(const StatusSources::Pool& source, base::Time now) {
 Json listener_json(const route::Listener& listener) {
   return {{"name", listener.config->name},
           {"listen", listener.config->listen.to_string()},
-          {"protocol", listener.config->protocol == config::Protocol::http ? "http" : "tcp"},
+          {"protocol", config::kProtocolNames[static_cast<size_t>(listener.config->protocol)]},
           {"active", listener.state->sum([](const route::ListenerCounters& c) -> auto& { return c.active; })}};
 }
 

@@ -28,6 +28,8 @@ class Event {
         loop, fd, interest, [](int, short ready, void* self) { (static_cast<Target*>(self)->*Method)(ready); },
         &target);
   }
+  // While it watches: calls it once more in this turn, after the events that are ready already.
+  void raise_later(short ready) { event_active(&event_, ready, 0); }
   void stop();
   short interest() const { return event_.ev_events & (kReadable | kWritable); }
 

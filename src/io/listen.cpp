@@ -16,6 +16,23 @@ void require(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
 }
 
+Fd stream_listener(const Address& address) {
+  Fd fd = stream_socket(address);
+  // Accepted sockets inherit the second, so a client that vanished is found even with a long idle timeout.
+  require(fd && set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) && set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1));
+  return fd;
+}
+
+Fd datagram_listener(const Address& address) {
+  constexpr int kBufferBytes = 4 * 1024 * 1024;  // the kernel lowers it to net.core.rmem_max and wmem_max
+  Fd fd(socket(address.storage.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  require(fd && set_option(fd, SOL_SOCKET, SO_RCVBUF, kBufferBytes) &&
+          set_option(fd, SOL_SOCKET, SO_SNDBUF, kBufferBytes));
+  require(address.storage.ss_family == AF_INET ? set_option(fd, IPPROTO_IP, IP_PKTINFO, 1)
+                                               : set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1));
+  return fd;
+}
+
 bool is_abandoned_socket(const base::Endpoint& endpoint) {
   struct stat status{};
   if (lstat(endpoint.path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) return false;
@@ -35,7 +52,8 @@ bool covers(const base::Ip& wildcard, const base::Ip& ip) {
 
 }  // namespace
 
-ListenSockets::ListenSockets(const base::Endpoint& endpoint, const Options& options) : endpoint_(endpoint) {
+ListenSockets::ListenSockets(const base::Endpoint& endpoint, const Options& options)
+    : endpoint_(endpoint), datagrams_(options.datagrams) {
   if (endpoint.is_unix()) {
     listen_on_path(options.unix_mode);
     return;
@@ -62,15 +80,12 @@ void ListenSockets::listen_on_path(mode_t mode) {
 
 void ListenSockets::listen_on_port(bool exclusive) {
   Address address = Address::of(endpoint_);
-  const Fd& fd = fds_.emplace_back(stream_socket(address));
-  require(fd && set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1));
+  const Fd& fd = fds_.emplace_back(datagrams_ ? datagram_listener(address) : stream_listener(address));
   if (!endpoint_.ip.is_v4()) require(set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0));
-  // Accepted sockets inherit this, so a client that vanished is found even with a long idle timeout.
-  require(set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1));
   // With SO_REUSEPORT already set, bind would quietly join another process and share its traffic.
   require(set_option(fd, SOL_SOCKET, SO_REUSEPORT, exclusive ? 0 : 1));
   require(bind(fd.get(), address.get(), address.size) == 0);
-  require(set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1) && listen(fd.get(), kBacklog) == 0);
+  require(set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1) && (datagrams_ || listen(fd.get(), kBacklog) == 0));
   require(getsockname(fd.get(), address.get(), &address.size) == 0);
   endpoint_.port = address.port();
 }

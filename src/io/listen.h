@@ -18,6 +18,7 @@ class ListenSockets {
     // Fail if anybody holds the port. Off only when this process itself holds an overlapping address.
     bool exclusive = true;
     mode_t unix_mode = 0666;
+    bool datagrams = false;
   };
 
   // Throws std::system_error. A Unix socket that nobody listens on is replaced. [::] takes IPv4 too.
@@ -26,6 +27,7 @@ class ListenSockets {
   ~ListenSockets();
 
   int fd(unsigned worker) const { return fds_[worker % fds_.size()].get(); }
+  bool takes_datagrams() const { return datagrams_; }
   // With the port that the kernel chose, if 0 was asked for.
   const base::Endpoint& endpoint() const { return endpoint_; }
 
@@ -35,6 +37,7 @@ class ListenSockets {
 
   base::Endpoint endpoint_;
   std::vector<Fd> fds_;
+  bool datagrams_;
   ino_t inode_ = 0;
 };
 

@@ -12,6 +12,8 @@ struct Target {
   // At least one.
   explicit Target(std::vector<base::Endpoint> all) : endpoints(std::move(all)) {}
 
+  void skip_preferred() const { preferred = (preferred + 1) % endpoints.size(); }
+
   const std::vector<base::Endpoint> endpoints;
   // Where dialing starts: past the endpoints that failed last.
   mutable std::atomic<size_t> preferred{0};

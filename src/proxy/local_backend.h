@@ -38,6 +38,7 @@ class LocalBackend final : public Counted<LocalBackend>, private io::Timer {
   route::BackendCounters& counters() const { return counters_; }
   wire::Keepalive& keepalive() { return keepalive_; }
   unsigned cap() const { return cap_; }
+  bool is_up() const { return condition_.up; }
   bool is_active() const { return active_; }
   bool takes_work(bool pinned) const { return !retired_ && condition_.up && (pinned ? takes_pins_ : active_); }
   // Changes whenever connections opened until then must not be used again.

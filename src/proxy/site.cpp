@@ -4,12 +4,13 @@
 
 namespace ringway::proxy {
 
-Site::Door::Door(Context& context, std::shared_ptr<const io::ListenSockets> sockets)
-    : sockets_(std::move(sockets)),
-      acceptor_(context.loop, sockets_->fd(context.index), std::bind_front(&Door::admit, this)) {}
-
-void Site::Door::admit(io::Fd fd, const std::optional<base::Ip>& peer) {
-  proxy::admit(*listener_, std::move(fd), peer);
+Site::Door::Door(Context& context, std::shared_ptr<const io::ListenSockets> sockets) : sockets_(std::move(sockets)) {
+  if (sockets_->takes_datagrams()) {
+    flows_.emplace(context, *sockets_, listener_);
+    return;
+  }
+  acceptor_.emplace(context.loop, sockets_->fd(context.index),
+                    [this](io::Fd fd, const std::optional<base::Ip>& peer) { admit(*listener_, std::move(fd), peer); });
 }
 
 Site::Site(unsigned index, OnSuspect on_suspect) : context_(index, std::move(on_suspect)) {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "io/acceptor.h"
+#include "proxy/flow_table.h"
 #include "proxy/local_listener.h"
 
 namespace ringway::proxy {
@@ -27,14 +28,16 @@ class Site {
    public:
     Door(Context& context, std::shared_ptr<const io::ListenSockets> sockets);
     void lead_to(LocalListener& listener) { listener_ = &listener; }
-    void admit_queued() { acceptor_.accept_queued(); }
+    void admit_queued() {
+      if (acceptor_) acceptor_->accept_queued();
+    }
 
    private:
-    void admit(io::Fd fd, const std::optional<base::Ip>& peer);
-
     std::shared_ptr<const io::ListenSockets> sockets_;
     Ref<LocalListener> listener_;
-    io::Acceptor acceptor_;
+    // One or the other.
+    std::optional<io::Acceptor> acceptor_;
+    std::optional<FlowTable> flows_;
   };
 
   void apply_pools(const route::Snapshot& snapshot);

@@ -86,6 +86,7 @@ struct ListenerCounters {
   StatusCounters responses;  // as sent to clients, the proxy's own included
   base::Counter connections;
   base::Counter active;
+  base::Counter dropped_datagrams;
   base::Counter failed_greetings;  // PROXY headers and TLS handshakes
 };
 

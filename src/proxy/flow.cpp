@@ -1,0 +1,100 @@
+#include "proxy/flow.h"
+
+#include <cerrno>
+
+#include "proxy/flow_table.h"
+
+namespace ringway::proxy {
+
+Flow::Flow(LocalListener& listener, FlowTable& table, const io::DatagramPath& path)
+    : Session(listener), Timer(listener.context().loop), table_(table), path_(path) {}
+
+void Flow::start(std::string_view first) {
+  listener().counters().connections.add();
+  access_ = listener().context().access_log.begin(listener().settings(), path_.client, nullptr);
+  Timer::start(listener().settings().timeouts.flow);
+  remember(first);
+  begin(*listener().routes()->fallback, {path_.client});
+}
+
+void Flow::remember(std::string_view datagram) {
+  unanswered_.clear();
+  unanswered_.append(datagram);
+  has_unanswered_ = true;
+}
+
+void Flow::attempt() {
+  const io::Target& target = *backend().target();
+  socket_ = io::connect_datagram_socket(target.endpoints[target.preferred]);
+  if (!socket_) return on_error(errno);
+  backend().counters().connections.add();
+  pool().rebalancer().judge(*this, backend());
+  event_.watch<&Flow::on_ready>(loop(), socket_.get(), io::kReadable, *this);
+  if (!has_unanswered_) return;
+  const base::Buffer held = std::move(unanswered_);
+  const io::Datagram datagram{path_, held.view()};
+  forward({&datagram, 1});
+}
+
+void Flow::forward(std::span<const io::Datagram> datagrams) {
+  Timer::start(listener().settings().timeouts.flow);
+  // Without a socket it waits in its backend's queue, and only the latest is kept.
+  const io::Sent sent = socket_ ? io::send_datagrams(socket_.get(), datagrams) : io::Sent{};
+  for (const io::Datagram& datagram : datagrams.first(sent.count)) {
+    backend().counters().traffic.sent.add(datagram.bytes.size());
+    note_bytes(datagram.bytes.size(), 0);
+  }
+  listener().counters().dropped_datagrams.add(datagrams.size() - sent.count);
+  remember(datagrams.back().bytes);
+  if (sent.error != 0 && sent.error != EAGAIN && sent.error != ENOBUFS && sent.error != EMSGSIZE) on_error(sent.error);
+}
+
+void Flow::on_ready(short /*ready*/) {
+  const io::Received received = io::receive_datagrams(socket_.get());
+  if (received.error != 0 && received.error != EMSGSIZE) return on_error(received.error);
+  if (received.datagrams.empty()) return;
+  Timer::start(listener().settings().timeouts.flow);
+  unanswered_.clear();
+  has_unanswered_ = false;
+  backend().state()->connect_errors.end();
+  if (!std::exchange(served_, true)) note_served();
+  for (const io::Datagram& datagram : received.datagrams) {
+    backend().counters().traffic.received.add(datagram.bytes.size());
+    note_bytes(0, datagram.bytes.size());
+    table_.reply(path_, datagram.bytes);
+  }
+}
+
+// The backend's host said that nothing listens there, so what was refused had no effect.
+void Flow::on_error(int error) {
+  event_.stop();
+  socket_.close();
+  backend().target()->skip_preferred();
+  retry({base::connect_cause(error)}, Repeat::if_unsent);
+}
+
+bool Flow::is_stranded() const { return socket_ && !backend().is_up() && pool().routing().serving_weight > 0; }
+
+void Flow::give_up(base::Cause /*cause*/) {
+  if (has_unanswered_) listener().counters().dropped_datagrams.add();
+  close();
+}
+
+void Flow::cut() {
+  note_error("removed");
+  close();
+}
+
+void Flow::close() {
+  // Some protocols never answer.
+  if (socket_ && !served_) note_served();
+  cancel();
+  event_.stop();
+  socket_.close();
+  leave_backend();
+  log_access(listener().context().access_log);
+  table_.forget(path_);
+  end();
+}
+
+}  // namespace ringway::proxy

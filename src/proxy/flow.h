@@ -1,0 +1,43 @@
+// One client's datagrams, on a socket of their own to their backend.
+#pragma once
+
+#include "io/datagram.h"
+#include "proxy/dispatch.h"
+#include "proxy/local_listener.h"
+
+namespace ringway::proxy {
+
+class FlowTable;
+
+class Flow final : public Session, private Dispatch, private io::Timer {
+ public:
+  Flow(LocalListener& listener, FlowTable& table, const io::DatagramPath& path);
+
+  // It may have ended by the time this returns.
+  void start(std::string_view first);
+  void forward(std::span<const io::Datagram> datagrams);
+  // Its backend is known to be down, and its key has another.
+  bool is_stranded() const;
+  void abort() override { close(); }
+
+ private:
+  void attempt() override;
+  void give_up(base::Cause /*cause*/) override;
+  void cut() override;
+  void on_timer() override { close(); }
+  void on_ready(short ready);
+  void on_error(int error);
+  void remember(std::string_view datagram);
+  void close();
+
+  FlowTable& table_;
+  io::DatagramPath path_;
+  // The latest datagram, until a reply comes. If the backend refuses it, it goes to the successor.
+  base::Buffer unanswered_;
+  bool has_unanswered_ = false;
+  bool served_ = false;
+  io::Fd socket_;
+  io::Event event_;
+};
+
+}  // namespace ringway::proxy
