@@ -22,6 +22,8 @@ constexpr std::chrono::seconds kSurelyOpen{1};
 void Exchange::start(http::Request& request) {
   client_.attach(*this);
   is_grpc_ = http::is_grpc(request);
+  if (const auto timeout = is_grpc_ ? http::grpc_timeout(request) : std::nullopt)
+    grpc_deadline_ = context().loop.now() + *timeout;
   idempotent_ = request.is_idempotent();
   request_complete_ = request.body == http::Body::none;
   private_connection_ = authenticates_connection(request.fields);
@@ -248,7 +250,8 @@ void Exchange::redirect(const http::Request& request, uint16_t port) {
 // A gRPC client looks for its status in trailers, or in a response that is nothing else.
 void Exchange::fail_grpc(int status) {
   http::Response response;
-  http::add_grpc_status(response.fields, status);
+  // A backend may end an expired call with a bare reset, which is no sign that it is unavailable.
+  http::add_grpc_status(response.fields, context().loop.now() >= grpc_deadline_ ? 504 : status);
   if (status_ != 0) return client_.send_end(response.fields);
   status_ = status;
   route::count_status(session_.listener().counters().responses, status);

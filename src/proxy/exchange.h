@@ -65,6 +65,7 @@ class Exchange final : public io::Disposable,
   const config::Route* route_ = nullptr;
   Replay replay_;
   base::Time sent_at_;
+  base::Time grpc_deadline_ = base::Time::max();
   uint32_t generation_ = 0;
   int status_ = 0;  // of the final response, once it has begun
   bool is_grpc_ = false;

@@ -95,7 +95,10 @@ class Http2Client::Call final : public Http2Stream, public BackendStream {
     if (!closed_) note_progress();
   }
   void pause() override { pause_input(); }
-  void resume() override { resume_input(); }
+  void resume() override {
+    if (paused_ && !closed_) note_progress();
+    resume_input();
+  }
   io::Socket* body_socket() override { return nullptr; }
   // HTTP/2 has no upgrades.
   void hand_over(io::Socket& /*socket*/) override {}

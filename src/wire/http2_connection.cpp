@@ -210,7 +210,7 @@ void Http2Connection::on_output_wanted() {
     }
   }
   if (!socket_.congested() && std::exchange(has_congested_streams_, false)) {
-    for (auto next = streams_.begin(); next != streams_.end();) {
+    for (auto next = streams_.begin(); !torn_down_ && next != streams_.end();) {
       Http2Stream& stream = *next++;
       if (stream.congested_ && stream.check_congestion() && !stream.released_) stream.on_output_drained();
     }
@@ -307,7 +307,8 @@ void Http2Stream::release() {
 }
 
 void Http2Stream::mark_closed(uint32_t error) {
-  if (std::exchange(closed_, true)) return;
+  // A closed stream that is still in use must also hear of the end of its connection.
+  if (std::exchange(closed_, true) && released_) return;
   output_.clear();
   released_ ? dispose_if_done() : on_closed(error);
 }

@@ -19,7 +19,9 @@ constexpr base::Duration kLinger = 2s;
 
 class Http2Server::Request final : public Http2Stream, private ClientStream {
  public:
-  explicit Request(Http2Server& server) : Http2Stream(server), server_(server) {}
+  explicit Request(Http2Server& server) : Http2Stream(server), server_(server) {
+    start(server.owner_.settings().timeouts.request_head);
+  }
 
  private:
   const http::Limits& limits() const override { return server_.owner_.settings().limits; }
@@ -27,6 +29,7 @@ class Http2Server::Request final : public Http2Stream, private ClientStream {
   void on_fields(bool ended) override {
     if (begun_) return on_trailers();
     begun_ = true;
+    cancel();
     head_ = std::exchange(incoming_, {});
     head_ended_ = ended;
     if (head_.too_large()) return refuse(431);
@@ -63,13 +66,19 @@ class Http2Server::Request final : public Http2Stream, private ClientStream {
   }
   void on_output_progress() override { note_progress(); }
   void on_output_drained() override { events_->on_client_drained(); }
-  void on_closed(uint32_t /*error*/) override { events_ != nullptr ? events_->on_client_failure(0) : release(); }
+  void on_closed(uint32_t error) override {
+    // Both messages are whole, but the end of the request may still be on its way to the backend.
+    if (error == NGHTTP2_NO_ERROR && input_ended_ && output_ended_) return;
+    events_ != nullptr ? events_->on_client_failure(0) : release();
+  }
 
   bool awaits_client() const { return congested_ || (has_body_ && !input_ended_ && !paused_); }
   void note_progress() {
     if (!released_ && awaits_client()) start(patience_);
   }
   void on_timer() override {
+    // No other frame may come until a head is finished.
+    if (!begun_) return server_.close();
     if (!awaits_client()) return;
     events_->on_client_failure(congested_ ? 0 : 408);
   }
