@@ -41,6 +41,15 @@ int prepare_ticket(SSL* /*connection*/, unsigned char* name, unsigned char* iv, 
   return sealing != 0 ? 1 : 2;
 }
 
+// Each resumption earns a new ticket, so a client could otherwise go on for ever with a certificate that has expired.
+SSL_TICKET_RETURN judge_ticket(SSL* /*connection*/, SSL_SESSION* session, const unsigned char* /*key_name*/,
+                               size_t /*key_name_size*/, SSL_TICKET_STATUS status, void* /*data*/) {
+  if (status != SSL_TICKET_SUCCESS && status != SSL_TICKET_SUCCESS_RENEW) return SSL_TICKET_RETURN_IGNORE_RENEW;
+  const X509* client = SSL_SESSION_get0_peer(session);
+  const bool expired = client != nullptr && X509_cmp_current_time(X509_get0_notAfter(client)) <= 0;
+  return expired ? SSL_TICKET_RETURN_IGNORE_RENEW : SSL_TICKET_RETURN_USE_RENEW;
+}
+
 }  // namespace
 
 void TicketKeys::rotate(base::Time now) {
@@ -66,6 +75,7 @@ std::optional<TicketKeys::Key> TicketKeys::find(const Name& name, base::Time now
 
 void use_ticket_keys(SSL_CTX* context) {
   SSL_CTX_set_tlsext_ticket_key_evp_cb(context, prepare_ticket);
+  SSL_CTX_set_session_ticket_cb(context, nullptr, judge_ticket, nullptr);
   SSL_CTX_set_timeout(context, std::chrono::seconds(TicketKeys::kPeriod).count());
   SSL_CTX_set_num_tickets(context, 1);
 }

@@ -1,5 +1,7 @@
 #include "route/forwarding.h"
 
+#include <algorithm>
+
 #include "http/grammar.h"
 #include "route/client.h"
 
@@ -24,12 +26,14 @@ bool is_looping(const http::Fields& fields) {
   return passes >= kMostPasses;
 }
 
+bool claims_certificate(const http::Field& field) {
+  return field.id == Name::other && (base::starts_with_ignore_case(field.name, "client-cert") ||
+                                     base::starts_with_ignore_case(field.name, "client_cert"));
+}
+
 // RFC 9440. Only the handshake may say which certificate the client has.
 void name_certificate(http::Fields& fields, const Peer& peer) {
-  fields.remove_if([](const http::Field& field) {
-    return base::starts_with_ignore_case(field.name, "client-cert") ||
-           base::starts_with_ignore_case(field.name, "client_cert");
-  });
+  if (std::ranges::any_of(fields, claims_certificate)) fields.remove_if(claims_certificate);
   if (peer.details && !peer.details->certificate.empty()) fields.add("Client-Cert", peer.details->certificate);
 }
 
@@ -51,7 +55,8 @@ Forwarder::Result Forwarder::prepare(http::Request& request, const config::Liste
 
   http::Fields& fields = request.fields;
   std::optional<base::Ip> client = peer;
-  if (is_trusted(listener.trusted_proxies, peer)) {
+  const bool trusted = is_trusted(listener.trusted_proxies, peer);
+  if (trusted) {
     client = find_client(listener.trusted_proxies, peer, fields);
     fields.remove(http::set_of(Name::x_real_ip));
   } else {
@@ -59,7 +64,8 @@ Forwarder::Result Forwarder::prepare(http::Request& request, const config::Liste
   }
 
   name_peer(request, from);
-  if (listener.tls && !listener.tls->client_ca.text.empty()) name_certificate(fields, from);
+  // Any listener may share its backends with one that checks certificates.
+  if (!trusted || (listener.tls && !listener.tls->client_ca.text.empty())) name_certificate(fields, from);
   if (client) fields.add(Name::x_real_ip, "X-Real-IP", client == peer ? peer_ : client->format(client_storage_));
   if (!fields.has(Name::x_forwarded_proto))
     fields.add(Name::x_forwarded_proto, "X-Forwarded-Proto", from.secure ? "https" : "http");
