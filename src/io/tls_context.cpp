@@ -7,6 +7,7 @@
 
 #include <array>
 #include <ctime>
+#include <ranges>
 #include <stdexcept>
 
 #include "base/text.h"
@@ -159,8 +160,8 @@ bool Identity::install(SSL* connection) const {
 TlsServer::TlsServer(Options options)
     : identities_(std::move(options.identities)), context_(make_context(TLS_server_method())) {
   // Backwards, since of two with the same name and type of key, the one installed last is used.
-  for (auto identity = identities_.rbegin(); identity != identities_.rend(); ++identity) {
-    for (const std::string& name : (*identity)->names()) by_name_[name].push_back(identity->get());
+  for (const auto& identity : std::views::reverse(identities_)) {
+    for (const std::string& name : identity->names()) by_name_[name].push_back(identity.get());
   }
   SSL_CTX_set_cert_cb(
       get(),
@@ -189,11 +190,17 @@ TlsServer::TlsServer(Options options)
 bool TlsServer::install_identities(SSL* connection) const {
   const char* asked = SSL_get_servername(connection, TLSEXT_NAMETYPE_host_name);
   std::string name = base::lower_case(asked != nullptr ? asked : "");
+  if (name.ends_with('.')) name.pop_back();
   auto found = by_name_.find(name);
   if (const size_t dot = name.find('.'); found == by_name_.end() && dot != std::string::npos) {
     found = by_name_.find(name.replace(0, dot, "*"));
   }
-  if (found == by_name_.end()) return identities_.front()->install(connection);
+  if (found == by_name_.end()) {
+    const Identity& first = *identities_.front();
+    if (first.names().empty()) return first.install(connection);
+    // By its name, so that a twin with another type of key is on offer too.
+    found = by_name_.find(first.names().front());
+  }
   bool installed = false;
   for (const Identity* identity : found->second) installed |= identity->install(connection);
   return installed;
