@@ -8,10 +8,11 @@ import resource
 import shutil
 import signal
 import sys
+import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from bench import report
+from bench import report, tls
 from bench.commands import COMMANDS, Timing, time_commands
 from bench.measure import entrants_for, hold, measure
 from bench.processes import Failed
@@ -72,14 +73,15 @@ def chosen_proxies(options: argparse.Namespace) -> list[Proxy]:
     return [proxy for name in options.proxies for proxy in known if proxy.name == name] + others
 
 
-def prepare_rig(build: Path, proxies: list[Proxy]) -> Rig:
+def prepare_rig(build: Path, proxies: list[Proxy], scratch: Path) -> Rig:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         raise Failed("the benchmark needs two cores")
-    rig = Rig(build.absolute() / "bench_origin", proxy_core=cores[-1], load_core=cores[0])
-    for program in [Path("wrk"), rig.origin_program, *(proxy.program for proxy in proxies)]:
+    origin, udp_load = build.absolute() / "bench_origin", build.absolute() / "bench_udp_load"
+    for program in ["wrk", "h2load", "openssl", str(origin), str(udp_load), *(str(proxy.program) for proxy in proxies)]:
         if not shutil.which(program):
             raise Failed(f"{program} is missing; ./dev bench installs and builds what is needed")
+    rig = Rig(origin, udp_load, tls.make_certificate(scratch), proxy_core=cores[-1], load_core=cores[0])
     os.sched_setaffinity(0, {rig.load_core})
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
@@ -96,10 +98,10 @@ def run_commands(rig: Rig, proxies: list[Proxy], rounds: int) -> list[Timing]:
     return timings
 
 
-def run(options: argparse.Namespace) -> bool:
+def run(options: argparse.Namespace, scratch: Path) -> bool:
     """True if every proxy had a round that counts on every workload."""
     proxies = chosen_proxies(options)
-    rig = prepare_rig(options.build, proxies)
+    rig = prepare_rig(options.build, proxies, scratch)
     environment = report.environment(rig, proxies)
     for name, value in environment.items():
         print(f"{name + ':':<10}{value}")
@@ -129,7 +131,8 @@ def main() -> None:
     for stop in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
         signal.signal(stop, lambda number, _: sys.exit(128 + number))  # unwinds, which stops the children
     try:
-        sys.exit(0 if run(parse_arguments()) else 1)
+        with tempfile.TemporaryDirectory(prefix="ringway-bench-") as scratch:
+            sys.exit(0 if run(parse_arguments(), Path(scratch)) else 1)
     except Failed as failure:
         sys.exit(f"bench: {failure}")
 

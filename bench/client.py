@@ -1,9 +1,10 @@
 """Single requests to a running proxy, for setting up a load and checking on it."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException, HTTPMessage
+from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPSConnection
 
 from bench.processes import HOST, PATIENCE_SECONDS, Failed
 
@@ -16,8 +17,12 @@ class Reply:
 
 
 @contextmanager
-def connect(port: int) -> Iterator[HTTPConnection]:
-    with closing(HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)) as connection:
+def connect(port: int, tls: ssl.SSLContext | None = None) -> Iterator[HTTPConnection]:
+    with closing(
+        HTTPSConnection(HOST, port, timeout=PATIENCE_SECONDS, context=tls)
+        if tls
+        else HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)
+    ) as connection:
         try:
             yield connection
         except HTTPException as error:

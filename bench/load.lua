@@ -1,5 +1,6 @@
 -- wrk's script: browser-sized requests, built once and sent in turn, and a summary in JSON.
--- Arguments: a file with a line "HOST PATH COOKIES" for each request, bytes to upload, "close" or "keep-alive".
+-- Arguments: a file with a line "HOST PATH COOKIES" for each request, bytes to upload, "close" or "keep-alive",
+-- and the fields that all requests share.
 local requests = {}
 local turn = 0
 
@@ -12,13 +13,7 @@ function init(args)
       (upload_bytes > 0 and "POST " or "GET ") .. path .. " HTTP/1.1",
       "Host: " .. host,
       "Connection: " .. args[3],
-      "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0 Safari/537.36",
-      "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
-      "Accept-Encoding: gzip, deflate, br",
-      "Accept-Language: en-GB,en;q=0.9",
-      "Referer: https://www.example.com/shop/basket",
-      "Sec-Fetch-Site: same-origin",
-      "Sec-Fetch-Mode: navigate",
+      args[4],
       "Cookie: " .. cookies,
     }
     if upload_bytes > 0 then table.insert(lines, "Content-Length: " .. upload_bytes) end

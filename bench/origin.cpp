@@ -1,4 +1,4 @@
-// The backends: one process that gives fixed HTTP replies on several ports as cheaply as it can.
+// The backends: one process that gives fixed HTTP replies on several ports as cheaply as it can, and echoes UDP.
 // A path's last segment chooses the reply, and /login/ID sets the cookie sid=ID. For each byte on standard input it
 // prints how many requests each port has answered, logins apart. It exits when that input ends.
 #include <sys/epoll.h>
@@ -104,6 +104,7 @@ struct Socket {
   Descriptor fd;
   size_t port;  // its place on the command line
   bool listening = false;
+  bool datagrams = false;
   bool blocked = false;
   bool close = false;
   size_t unread = 0;  // of the request's body
@@ -118,6 +119,7 @@ class Origin {
   Origin() { watch(EPOLL_CTL_ADD, STDIN_FILENO, EPOLLIN); }
 
   void listen(const sockaddr_in& address) {
+    add(bind_to(address, open_datagram_socket()), answered_.size()).datagrams = true;
     add(listen_on(address), answered_.size()).listening = true;
     answered_.push_back(0);
   }
@@ -160,6 +162,7 @@ class Origin {
 
   // This and its steps return false to close the socket.
   bool serve(Socket& socket) {
+    if (socket.datagrams) return echo(socket);
     if (socket.listening) {
       for (int fd = accept_from(socket.fd); fd >= 0; fd = accept_from(socket.fd)) add(fd, socket.port);
       return true;
@@ -170,6 +173,14 @@ class Origin {
       return false;
     }
     return !socket.reply || socket.unread > 0 || send_reply(socket);
+  }
+
+  bool echo(const Socket& socket) {
+    sockaddr peer{};
+    socklen_t length = sizeof peer;
+    const ssize_t size = recvfrom(socket.fd, buffer_.data(), buffer_.size(), 0, &peer, &length);
+    if (size >= 0 && sendto(socket.fd, buffer_.data(), size, 0, &peer, length) == size) ++answered_[socket.port];
+    return true;
   }
 
   bool read_head(Socket& socket) {

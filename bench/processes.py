@@ -19,6 +19,14 @@ class Failed(Exception):
     """A measurement cannot be trusted. The message says why."""
 
 
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise Failed(f"waited {PATIENCE_SECONDS} s for {what}")
+        time.sleep(0.01)
+
+
 @dataclass(frozen=True)
 class Process:
     child: "subprocess.Popen[str]"
@@ -29,12 +37,19 @@ class Process:
             raise Failed(f"{self.log.stem} exited with {self.child.returncode}: {self.log.read_text()[-1000:].strip()}")
 
     def wait_until(self, condition: Callable[[], bool], what: str) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not condition():
+        def met() -> bool:
             self.check_running()
-            if time.monotonic() > deadline:
-                raise Failed(f"waited {PATIENCE_SECONDS} s for {what}")
-            time.sleep(0.01)
+            return condition()
+
+        wait_until(met, what)
+
+    def sockets(self) -> int:
+        """How many it has open."""
+        count = 0
+        for descriptor in Path(f"/proc/{self.child.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                count += os.readlink(descriptor).startswith("socket:")
+        return count
 
     def family(self) -> list[int]:
         """Its id and those of its descendants."""
@@ -91,8 +106,9 @@ def free_ports(count: int) -> list[int]:
     """Ports below the ephemeral range, which the load's own connections can use up."""
     ports: list[int] = []
     for port in random.sample(range(20000, 32768), 1000):
-        with suppress(OSError), socket.socket() as probe:
-            probe.bind((HOST, port))
+        with suppress(OSError), socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
+            tcp.bind((HOST, port))
+            udp.bind((HOST, port))
             ports.append(port)
         if len(ports) == count:
             return ports

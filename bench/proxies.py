@@ -23,6 +23,7 @@ class Setup:
     port: int
     admin_port: int
     backend_ports: list[int]
+    certificate: Path  # with its key
 
     @property
     def backends(self) -> list[str]:
@@ -31,7 +32,7 @@ class Setup:
     @property
     def room(self) -> int:
         """A connection limit that the load never reaches."""
-        return 2 * self.workload.connections + 256
+        return 2 * self.workload.connections * self.workload.streams + 256
 
     def write(self, name: str, text: str) -> str:
         (self.folder / name).write_text(text)
@@ -67,12 +68,14 @@ class Ringway(Proxy):
 
     def arguments(self, setup: Setup) -> list[str]:
         protocol = setup.workload.protocol
-        key = "cookie:sid" if protocol == "http" else "client_ip"
+        key = "client_ip" if protocol != "http" else "path" if setup.workload.by_h2load else "cookie:sid"
         draft = Draft(
             listener={"listen": f"{HOST}:{setup.port}", "protocol": protocol, "pool": POOL},
             pool={"key": [key], "backends": setup.backends},
             folder=setup.folder,
         )
+        if setup.workload.tls:
+            draft.listener["tls"] = {"certificates": [{"cert": str(setup.certificate)}]}
         if setup.workload.feature:
             setup.workload.feature.configure(draft)
         config = draft.top_level | {
@@ -103,10 +106,14 @@ class Haproxy(Proxy):
             "tune.pool-low-fd-ratio 90",
             "tune.pool-high-fd-ratio 95",
         ]
-        service = [f"mode {workload.protocol}", f"bind {HOST}:{setup.port} backlog 4096", "hash-type consistent"]
+        bind = f"bind {HOST}:{setup.port} backlog 4096"
+        if workload.tls:
+            bind += f" ssl crt {setup.certificate} ssl-min-ver TLSv1.3 alpn h2,http/1.1"
+        service = [f"mode {workload.protocol}", bind, "hash-type consistent"]
         service += ["timeout connect 2s", "timeout client 75s", "timeout server 60s"]
         if workload.protocol == "http":
-            service += ["balance hash req.cook(sid)", "http-reuse always", "option forwardfor"]
+            service += ["balance uri" if workload.by_h2load else "balance hash req.cook(sid)"]
+            service += ["http-reuse always", "option forwardfor"]
         else:
             service += ["balance source"]
         if workload.bulk:
@@ -118,20 +125,41 @@ class Haproxy(Proxy):
         config = "\n".join(["global", *tuning, "listen bench", *service, ""])
         return ["-db", "-f", setup.write("haproxy.cfg", config)]
 
+    def suits(self, workload: Workload) -> bool:
+        return super().suits(workload) and workload.protocol != "udp"
+
 
 class Nginx(Proxy):
     name = "nginx"
 
     def arguments(self, setup: Setup) -> list[str]:
+        # So that one wake-up reads every waiting datagram.
+        multi_accept = "on" if setup.workload.protocol == "udp" else "off"
         config = f"""
             load_module /usr/lib/nginx/modules/ngx_stream_module.so;
             daemon off;
             pid nginx.pid;
             worker_processes 1;
-            events {{ worker_connections {4 * setup.room}; }}
+            events {{ worker_connections {4 * setup.room}; multi_accept {multi_accept}; }}
             {self.http(setup) if setup.workload.protocol == "http" else self.stream(setup)}
         """
         return ["-p", str(setup.folder), "-e", "stderr", "-c", setup.write("nginx.conf", config)]
+
+    def ready(self, setup: Setup) -> bool:
+        return (setup.folder / "nginx.pid").exists() if setup.workload.protocol == "udp" else super().ready(setup)
+
+    @staticmethod
+    def listen(setup: Setup) -> str:
+        """With no proxy_requests or proxy_responses, a UDP client keeps its session."""
+        listen = f"listen {HOST}:{setup.port}"
+        if setup.workload.protocol == "udp":
+            return f"{listen} udp;"
+        if not setup.workload.tls:
+            return f"{listen} backlog=4096;"
+        return f"""{listen} backlog=4096 ssl http2;
+            ssl_protocols TLSv1.3;
+            ssl_certificate {setup.certificate};
+            ssl_certificate_key {setup.certificate};"""
 
     @staticmethod
     def buffer_bytes(workload: Workload) -> int:
@@ -153,13 +181,13 @@ class Nginx(Proxy):
             client_max_body_size 0;
             client_body_buffer_size {size};
             upstream app {{
-                hash $cookie_sid consistent;
+                hash {"$uri" if setup.workload.by_h2load else "$cookie_sid"} consistent;
                 {self.servers(setup)}
                 keepalive {2 * setup.room};
                 keepalive_requests 1000000000;
             }}
             server {{
-                listen {HOST}:{setup.port} backlog=4096;
+                {self.listen(setup)}
                 location / {{
                     proxy_pass http://app;
                     proxy_http_version 1.1;
@@ -179,7 +207,7 @@ class Nginx(Proxy):
         return f"""stream {{
             upstream app {{ hash $remote_addr consistent; {self.servers(setup)} }}
             server {{
-                listen {HOST}:{setup.port} backlog=4096;
+                {self.listen(setup)}
                 proxy_pass app;
                 proxy_buffer_size {self.buffer_bytes(setup.workload)};
             }}
@@ -197,7 +225,7 @@ class Relay(Proxy):
 
     def suits(self, workload: Workload) -> bool:
         """It cannot reuse a backend connection for the next client, so there it would be no floor."""
-        return super().suits(workload) and not workload.close
+        return super().suits(workload) and not (workload.close or workload.tls or workload.protocol == "udp")
 
 
 PEERS = [Haproxy.name, Nginx.name]

@@ -15,7 +15,7 @@ from bench.proxies import PEERS, Proxy, Relay, Ringway
 from bench.rig import Rig
 from bench.workloads import Workload
 
-ROW = "  {:<9}{:>26}{:>25}{:>28}{:>8}{:>6}{:>8}"
+ROW = "  {:<9}{:>26}{:>28}{:>28}{:>8}{:>6}{:>8}"
 COMMAND_ROW = "  {:<9}{:>9}{:>32}{:>14}{:>20}"
 
 
@@ -88,7 +88,8 @@ def row(name: str, series: Series) -> str:
 
 
 def as_text(workload: Workload, results: dict[str, Series]) -> str:
-    lines = [f"{workload.name}: {workload.connections} connections"]
+    streams = f" of {workload.streams} streams" if workload.http2 else ""
+    lines = [f"{workload.name}: {workload.connections} connections{streams}"]
     lines += [ROW.format("", "requests/s", "p99 ms", "CPU us/request", "kernel", "busy", "rounds")]
     lines += [row(name, series) for name, series in results.items()]
     for name, series in results.items():
@@ -154,4 +155,5 @@ def environment(rig: Rig, proxies: list[Proxy]) -> dict[str, str]:
         "system": f"{platform.freedesktop_os_release()['PRETTY_NAME']}, Linux {platform.release()}",
         "cores": f"proxy on {rig.proxy_core}, load and backends on {rig.load_core}",
         "wrk": version(Path("wrk"), "-v"),
+        "h2load": version(Path("h2load"), "--version"),
     } | {proxy.name: version(proxy.program, proxy.version_flag) for proxy in proxies if proxy.version_flag}

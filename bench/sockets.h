@@ -53,11 +53,17 @@ inline int open_socket() {
   return fd;
 }
 
+inline int open_datagram_socket() { return must(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, 0), "socket"); }
+
+inline int bind_to(const sockaddr_in& address, int fd) {
+  must(bind(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
+  return fd;
+}
+
 inline int listen_on(const sockaddr_in& address) {
   const int fd = open_socket();
   enable(fd, SOL_SOCKET, SO_REUSEADDR);
-  must(bind(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
-  must(listen(fd, SOMAXCONN), "listen");
+  must(listen(bind_to(address, fd), SOMAXCONN), "listen");
   return fd;
 }
 

@@ -3,19 +3,23 @@
 import json
 import os
 import random
+import socket
+import ssl
 import sys
 import tempfile
 from pathlib import Path
 
 from bench.client import connect
 from bench.features import POOL, Draft, Pins, Routes
-from bench.processes import HOST, free_ports, listening, running
+from bench.processes import HOST, PATIENCE_SECONDS, free_ports, listening, running
+from bench.tls import make_certificate
 from bench.visitors import Visitor, make_visitors
 
 CONNECTIONS = 200
 REQUESTS_EACH = 100
 VISITORS = 1000
 PINNED = 250
+SIDE_VISITS = 30  # over each of TLS and UDP
 COMMON_FIELDS = {
     "User-Agent": "Mozilla/5.0 (Windows NT 10.0; Win64; x64; rv:128.0) Gecko/20100101 Firefox/128.0",
     "Accept": "*/*",
@@ -30,8 +34,10 @@ COMMON_FIELDS = {
 }
 
 
-def visit(port: int, requests: int, draw: random.Random, visitors: list[Visitor]) -> None:
-    with connect(port) as connection:
+def visit(
+    port: int, requests: int, draw: random.Random, visitors: list[Visitor], tls: ssl.SSLContext | None = None
+) -> None:
+    with connect(port, tls) as connection:
         for left in reversed(range(requests)):
             fields = dict(draw.sample(sorted(COMMON_FIELDS.items()), draw.randint(4, len(COMMON_FIELDS))))
             visitor = draw.choice(visitors)
@@ -46,8 +52,19 @@ def visit(port: int, requests: int, draw: random.Random, visitors: list[Visitor]
             connection.getresponse().read()
 
 
+def exchange_datagrams(port: int, draw: random.Random) -> None:
+    with socket.socket(type=socket.SOCK_DGRAM) as client:
+        client.settimeout(PATIENCE_SECONDS)
+        client.connect((HOST, port))
+        for _ in range(REQUESTS_EACH):
+            client.recv(client.send(bytes(draw.randint(30, 1200))))
+
+
 def train(build: Path, folder: Path) -> None:
-    web, raw, routed, *backends = free_ports(6)
+    web, raw, routed, secure, udp, *backends = free_ports(8)
+    certificate = make_certificate(folder)
+    tls = ssl.create_default_context(cafile=certificate)
+    tls.check_hostname = False
     pins, routes = Pins(), Routes(40)
     draft = Draft(
         listener={"listen": f"{HOST}:{routed}", "pool": POOL},
@@ -56,6 +73,7 @@ def train(build: Path, folder: Path) -> None:
     )
     pins.configure(draft)
     routes.configure(draft)
+    certificates = [{"cert": str(certificate)}]
     config = {
         "admin": {"listen": "off"},
         "workers": 1,
@@ -63,6 +81,8 @@ def train(build: Path, folder: Path) -> None:
             "web": {"listen": f"{HOST}:{web}", "pool": POOL},
             "raw": {"listen": f"{HOST}:{raw}", "protocol": "tcp", "pool": "raw"},
             "routed": draft.listener,
+            "secure": {"listen": f"{HOST}:{secure}", "pool": POOL, "tls": {"certificates": certificates}},
+            "udp": {"listen": f"{HOST}:{udp}", "protocol": "udp", "pool": "raw"},
         },
         "pools": {POOL: draft.pool, "raw": {"backends": draft.pool["backends"]}},
     }
@@ -81,6 +101,9 @@ def train(build: Path, folder: Path) -> None:
                 visit(port, REQUESTS_EACH, draw, audiences[port])
                 for _ in range(5):
                     visit(web, 1, draw, visitors)
+            for _ in range(SIDE_VISITS):
+                visit(secure, REQUESTS_EACH, draw, visitors, tls)
+                exchange_datagrams(udp, draw)
 
 
 if __name__ == "__main__":

@@ -12,15 +12,26 @@ MIB = 1024 * KIB
 @dataclass(frozen=True)
 class Workload:
     name: str
-    protocol: Literal["http", "tcp"]  # what the proxy is told; the load is HTTP either way
+    protocol: Literal["http", "tcp", "udp"]  # what the proxy is told; the load on tcp is HTTP too
     connections: int
     path: str = "/128"  # one of origin.cpp's
     reply_bytes: int = 128
     upload_bytes: int = 0
     close: bool = False  # a new client connection for each request
+    tls: bool = False
+    streams: int = 1  # at once on each connection; more than one means HTTP/2
     cookies: int = 4096
     feature: Feature | None = None  # with one, Ringway alone is measured, with it and without
     by_default: bool = True
+
+    @property
+    def http2(self) -> bool:
+        return self.streams > 1
+
+    @property
+    def by_h2load(self) -> bool:
+        """It cannot vary cookies, so these are keyed on the path."""
+        return self.http2 or (self.tls and self.close)
 
     @property
     def bulk(self) -> bool:
@@ -47,6 +58,11 @@ WORKLOADS = {
         Workload("upload-1m", "http", 16, upload_bytes=MIB, cookies=64),
         Workload("tcp-256", "tcp", 256),
         Workload("tcp-1m", "tcp", 16, "/1m", MIB),
+        replace(HTTP_256, name="https-256", tls=True),
+        # Every client of h2load takes the paths in the same order, so fewer clients get through more of them.
+        Workload("tls-handshake", "http", 16, close=True, tls=True),
+        Workload("http2", "http", 16, tls=True, streams=16),
+        Workload("udp", "udp", 256),
         replace(HTTP_256, name="http-pinned", feature=Pins()),
         replace(HTTP_256, name="http-spill", feature=Spill()),
         replace(HTTP_256, name="http-routes", feature=Routes(1000)),

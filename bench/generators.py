@@ -1,0 +1,125 @@
+"""The programs that make the load: how each is started, stopped and checked."""
+
+import json
+import signal
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from bench import tls
+from bench.processes import HOST, PATIENCE_SECONDS, Failed, Process, wait_until
+from bench.proxies import Setup
+from bench.visitors import BROWSER_FIELDS, Visitor, as_lines, make_visitors
+
+
+def visitors_for(setup: Setup) -> list[Visitor]:
+    workload = setup.workload
+    visitors = make_visitors(workload.cookies, workload.path)
+    return workload.feature.prepare(visitors, setup.port) if workload.feature else visitors
+
+
+class Generator(ABC):
+    """Made once the proxy is running."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.workload = setup.workload
+        self.url = f"{'https' if self.workload.tls else 'http'}://{HOST}:{setup.port}"
+
+    @abstractmethod
+    def command(self, seconds: int) -> list[str]:
+        """Makes load for at least this long."""
+
+    def finish(self, process: Process) -> float:
+        """Stops the load and, if no request failed, returns the 99th percentile of latency in microseconds."""
+        interrupt(process)
+        try:
+            summary = json.loads(process.log.read_text().strip().rpartition("\n")[2])
+        except ValueError as error:
+            raise Failed("the load gave no summary") from error
+        if errors := [f"{count} {kind}" for kind, count in summary["errors"].items() if count]:
+            raise Failed(f"failed requests: {', '.join(errors)}")
+        if summary["requests"] == 0 or summary["bytes"] < summary["requests"] * self.workload.reply_bytes:
+            raise Failed("replies were missing or short")
+        return float(summary["p99_us"])
+
+
+def interrupt(process: Process) -> None:
+    def interrupted() -> bool:
+        # wrk sleeps on if the signal happens to reach its other thread.
+        process.child.send_signal(signal.SIGINT)
+        return process.child.poll() is not None
+
+    wait_until(interrupted, "the load to stop")
+
+
+class Wrk(Generator):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.visitors_file = setup.write("visitors", as_lines(visitors_for(setup)))
+
+    def command(self, seconds: int) -> list[str]:
+        return [
+            "wrk",
+            "--threads=1",
+            f"--connections={self.workload.connections}",
+            f"--duration={seconds}",
+            f"--timeout={PATIENCE_SECONDS}",
+            f"--script={Path(__file__).with_name('load.lua')}",
+            self.url,
+            "--",
+            self.visitors_file,
+            str(self.workload.upload_bytes),
+            "close" if self.workload.close else "keep-alive",
+            "\r\n".join(BROWSER_FIELDS),
+        ]
+
+
+class H2load(Generator):
+    """Unlike wrk, it never resumes a TLS session. Its latencies leave out the handshake."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        visitors = visitors_for(setup)
+        self.cookies = visitors[0].cookies
+        self.uris_file = setup.write("uris", "".join(f"{self.url}/{each.sid}{each.path}\n" for each in visitors))
+        self.requests_file = setup.folder / "requests.tsv"
+        self.protocol = "h2" if self.workload.http2 else "http/1.1"
+
+    def command(self, seconds: int) -> list[str]:
+        self.requests_file.write_text("")  # it appends
+        fields = [*BROWSER_FIELDS, f"Cookie: {self.cookies}", *(["Connection: close"] if self.workload.close else [])]
+        return [
+            "h2load",
+            f"--clients={self.workload.connections}",
+            f"--max-concurrent-streams={self.workload.streams}",
+            f"--duration={seconds}",
+            f"--npn-list={self.protocol}",
+            f"--tls13-ciphers={tls.CIPHER}",
+            f"--groups={tls.GROUP}",
+            f"--input-file={self.uris_file}",
+            f"--log-file={self.requests_file}",
+            *(f"--header={field}" for field in fields),
+        ]
+
+    def finish(self, process: Process) -> float:
+        """Interrupted, it gives no summary. A failed request shows in its log, or as a client that is gone for good."""
+        process.wait_until(lambda: self.requests_file.stat().st_size > 0, "h2load to log requests")
+        process.wait_until(lambda: process.sockets() >= self.workload.connections, "every client to be connected")
+        interrupt(process)
+        for agreed in [f"Cipher: {tls.CIPHER}", f"Application protocol: {self.protocol}"]:
+            if agreed not in process.log.read_text():
+                raise Failed(f"h2load did not report {agreed!r}")
+        rows = [line.split("\t") for line in self.requests_file.read_text().split("\n")[:-1]]
+        if failed := sum(status != "200" for _, status, _ in rows):
+            raise Failed(f"failed requests: {failed} status")
+        waits = sorted(float(wait) for _, _, wait in rows)
+        return waits[len(waits) * 99 // 100]
+
+
+class UdpLoad(Generator):
+    def __init__(self, setup: Setup, program: Path) -> None:
+        super().__init__(setup)
+        self.program = program
+
+    def command(self, seconds: int) -> list[str]:
+        return list(map(str, [self.program, self.setup.port, self.workload.connections, self.workload.reply_bytes]))

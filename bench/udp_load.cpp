@@ -1,0 +1,103 @@
+// The UDP load: many client sockets take turns to send a datagram and await its echo.
+// On SIGINT it waits for the last echoes and prints a summary like load.lua's.
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <deque>
+#include <vector>
+
+#include "sockets.h"
+
+namespace ringway::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// More could overflow a receive buffer of the kernel's default size.
+constexpr size_t kMostInFlight = 128;
+constexpr int kLostAfterMs = 2000;
+
+volatile std::sig_atomic_t stopping = 0;
+
+struct Client {
+  Descriptor fd{open_datagram_socket()};
+  Clock::time_point sent;
+  bool waiting = false;
+};
+
+class Load {
+ public:
+  Load(const sockaddr_in& proxy, size_t clients, size_t bytes)
+      : clients_(clients), request_(bytes, 'x'), reply_(bytes + 1, 0) {
+    for (Client& client : clients_) {
+      must(connect(client.fd, reinterpret_cast<const sockaddr*>(&proxy), sizeof proxy), "connect");
+      epoll_event event{.events = EPOLLIN, .data = {.ptr = &client}};
+      must(epoll_ctl(epoll_, EPOLL_CTL_ADD, client.fd, &event), "epoll_ctl");
+      idle_.push_back(&client);
+    }
+  }
+
+  void run() {
+    std::array<epoll_event, kMostInFlight> events;
+    while (!stopping || in_flight() > 0) {
+      while (!stopping && !idle_.empty() && in_flight() < kMostInFlight) send_next();
+      const int count = epoll_wait(epoll_, events.data(), events.size(), kLostAfterMs);
+      if (count == 0 && stopping) return;
+      for (int i = 0; i < count; ++i) receive(*static_cast<Client*>(events[i].data.ptr));
+    }
+  }
+
+  void print_summary() {
+    std::ranges::sort(waits_us_);
+    const size_t replies = waits_us_.size();
+    std::printf(R"({"requests": %zu, "bytes": %zu, "p99_us": %.0f, "errors": {"lost": %zu, "wrong": %zu}})", replies,
+                replies * request_.size(), replies > 0 ? waits_us_[replies * 99 / 100] : 0.0, in_flight(), wrong_);
+  }
+
+ private:
+  size_t in_flight() const { return clients_.size() - idle_.size(); }
+
+  void send_next() {
+    Client& client = *idle_.front();
+    idle_.pop_front();
+    client.sent = Clock::now();
+    client.waiting = true;
+    must(send(client.fd, request_.data(), request_.size(), 0), "send");
+  }
+
+  void receive(Client& client) {
+    const ssize_t size = recv(client.fd, reply_.data(), reply_.size(), 0);
+    if (would_block(size)) return;
+    if (!client.waiting || reply_.compare(0, must(size, "recv"), request_) != 0) ++wrong_;
+    if (!client.waiting) return;
+    waits_us_.push_back(std::chrono::duration<float, std::micro>(Clock::now() - client.sent).count());
+    client.waiting = false;
+    idle_.push_back(&client);
+  }
+
+  Descriptor epoll_{must(epoll_create1(0), "epoll_create1")};
+  std::vector<Client> clients_;
+  std::deque<Client*> idle_;
+  std::string request_;
+  std::string reply_;
+  std::vector<float> waits_us_;
+  size_t wrong_ = 0;
+};
+
+}  // namespace
+}  // namespace ringway::bench
+
+int main(int argc, char** argv) {
+  using namespace ringway::bench;
+  if (argc != 4) {
+    std::fputs("usage: bench_udp_load PORT CLIENTS BYTES\n", stderr);
+    return 2;
+  }
+  std::signal(SIGINT, [](int) { stopping = 1; });
+  Load load(loopback(argv[1]), std::stoul(argv[2]), std::stoul(argv[3]));
+  load.run();
+  load.print_summary();
+}
