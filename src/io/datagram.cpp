@@ -115,8 +115,9 @@ Sent send_datagrams(int fd, std::span<const Datagram> datagrams) {
   std::array<iovec, kBatch> vectors;
   std::array<mmsghdr, kBatch> messages;
   Sent sent;
+  size_t most = kBatch;
   while (sent.count < datagrams.size()) {
-    const size_t size = std::min(kBatch, datagrams.size() - sent.count);
+    const size_t size = std::min(most, datagrams.size() - sent.count);
     for (size_t i = 0; i < size; ++i) {
       const std::string_view bytes = datagrams[sent.count + i].bytes;
       vectors[i] = {const_cast<char*>(bytes.data()), bytes.size()};
@@ -125,6 +126,8 @@ Sent send_datagrams(int fd, std::span<const Datagram> datagrams) {
     const int count = sendmmsg(fd, messages.data(), static_cast<unsigned>(size), 0);
     if (count < 0) return {sent.count, errno};
     sent.count += static_cast<size_t>(count);
+    // sendmmsg swallows an error that follows a success, so only single sends can tell what it is.
+    if (static_cast<size_t>(count) < size) most = 1;
   }
   return sent;
 }

@@ -30,7 +30,7 @@ void Flow::attempt() {
   backend().counters().connections.add();
   pool().rebalancer().judge(*this, backend());
   event_.watch<&Flow::on_ready>(loop(), socket_.get(), io::kReadable, *this);
-  if (!has_unanswered_) return;
+  if (!std::exchange(has_unanswered_, false)) return;
   const base::Buffer held = std::move(unanswered_);
   const io::Datagram datagram{path_, held.view()};
   forward({&datagram, 1});
@@ -38,15 +38,27 @@ void Flow::attempt() {
 
 void Flow::forward(std::span<const io::Datagram> datagrams) {
   Timer::start(listener().settings().timeouts.flow);
-  // Without a socket it waits in its backend's queue, and only the latest is kept.
-  const io::Sent sent = socket_ ? io::send_datagrams(socket_.get(), datagrams) : io::Sent{};
-  for (const io::Datagram& datagram : datagrams.first(sent.count)) {
-    backend().counters().traffic.sent.add(datagram.bytes.size());
-    note_bytes(datagram.bytes.size(), 0);
+  auto& dropped = listener().counters().dropped_datagrams;
+  while (socket_ && !datagrams.empty()) {
+    const io::Sent sent = io::send_datagrams(socket_.get(), datagrams);
+    for (const io::Datagram& datagram : datagrams.first(sent.count)) {
+      backend().counters().traffic.sent.add(datagram.bytes.size());
+      note_bytes(datagram.bytes.size(), 0);
+    }
+    if (sent.count > 0) remember(datagrams[sent.count - 1].bytes);
+    if (sent.error == 0) return;
+    if (sent.error == EAGAIN || sent.error == ENOBUFS || sent.error == EMSGSIZE) {
+      dropped.add();
+    } else {
+      remember(datagrams[sent.count].bytes);
+      on_error(sent.error);
+    }
+    datagrams = datagrams.subspan(sent.count + 1);
   }
-  listener().counters().dropped_datagrams.add(datagrams.size() - sent.count);
+  if (datagrams.empty()) return;
+  // Without a socket it has ended, or it waits in its backend's queue, where only the latest is kept.
+  dropped.add(datagrams.size());
   remember(datagrams.back().bytes);
-  if (sent.error != 0 && sent.error != EAGAIN && sent.error != ENOBUFS && sent.error != EMSGSIZE) on_error(sent.error);
 }
 
 void Flow::on_ready(short /*ready*/) {
