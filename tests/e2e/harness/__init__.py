@@ -12,6 +12,7 @@
     cluster    a proxy with several backends, and where it places keys
     load       bounded traffic from threads
     tls        certificates, and TLS clients and backends
+    udp        UDP clients and backends
     h2         either end of HTTP/2, frame by frame, and a real nghttpd
     dns        a real dnsmasq
     observe    waiting on what the proxy reports
