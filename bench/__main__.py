@@ -14,10 +14,11 @@ from pathlib import Path
 
 from bench import report, tls
 from bench.commands import COMMANDS, Timing, time_commands
+from bench.generators import HANDSHAKE_LOAD, UDP_LOAD
 from bench.measure import entrants_for, hold, measure
 from bench.processes import Failed
 from bench.proxies import PEERS, Haproxy, Nginx, Proxy, Relay, Ringway, find_program
-from bench.rig import Rig
+from bench.rig import ORIGIN, Rig
 from bench.workloads import WORKLOADS
 
 PROXIES = [Ringway.name, *PEERS, Relay.name]
@@ -77,11 +78,11 @@ def prepare_rig(build: Path, proxies: list[Proxy], scratch: Path) -> Rig:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         raise Failed("the benchmark needs two cores")
-    origin, udp_load = build.absolute() / "bench_origin", build.absolute() / "bench_udp_load"
-    for program in ["wrk", "h2load", "openssl", str(origin), str(udp_load), *(str(proxy.program) for proxy in proxies)]:
+    own = [build.absolute() / name for name in [ORIGIN, UDP_LOAD, HANDSHAKE_LOAD]]
+    for program in [*map(Path, ["wrk", "h2load", "openssl"]), *own, *(proxy.program for proxy in proxies)]:
         if not shutil.which(program):
             raise Failed(f"{program} is missing; ./dev bench installs and builds what is needed")
-    rig = Rig(origin, udp_load, tls.make_certificate(scratch), proxy_core=cores[-1], load_core=cores[0])
+    rig = Rig(build.absolute(), tls.make_certificate(scratch), proxy_core=cores[-1], load_core=cores[0])
     os.sched_setaffinity(0, {rig.load_core})
     descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))

@@ -10,6 +10,9 @@ from bench.processes import HOST, PATIENCE_SECONDS, Failed, Process, wait_until
 from bench.proxies import Setup
 from bench.visitors import BROWSER_FIELDS, Visitor, as_lines, make_visitors
 
+UDP_LOAD = "bench_udp_load"
+HANDSHAKE_LOAD = "bench_handshake_load"
+
 
 def visitors_for(setup: Setup) -> list[Visitor]:
     workload = setup.workload
@@ -75,25 +78,22 @@ class Wrk(Generator):
 
 
 class H2load(Generator):
-    """Unlike wrk, it never resumes a TLS session. Its latencies leave out the handshake."""
-
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         visitors = visitors_for(setup)
         self.cookies = visitors[0].cookies
         self.uris_file = setup.write("uris", "".join(f"{self.url}/{each.sid}{each.path}\n" for each in visitors))
         self.requests_file = setup.folder / "requests.tsv"
-        self.protocol = "h2" if self.workload.http2 else "http/1.1"
 
     def command(self, seconds: int) -> list[str]:
         self.requests_file.write_text("")  # it appends
-        fields = [*BROWSER_FIELDS, f"Cookie: {self.cookies}", *(["Connection: close"] if self.workload.close else [])]
+        fields = [*BROWSER_FIELDS, f"Cookie: {self.cookies}"]
         return [
             "h2load",
             f"--clients={self.workload.connections}",
             f"--max-concurrent-streams={self.workload.streams}",
             f"--duration={seconds}",
-            f"--npn-list={self.protocol}",
+            "--npn-list=h2",
             f"--tls13-ciphers={tls.CIPHER}",
             f"--groups={tls.GROUP}",
             f"--input-file={self.uris_file}",
@@ -106,7 +106,7 @@ class H2load(Generator):
         process.wait_until(lambda: self.requests_file.stat().st_size > 0, "h2load to log requests")
         process.wait_until(lambda: process.sockets() >= self.workload.connections, "every client to be connected")
         interrupt(process)
-        for agreed in [f"Cipher: {tls.CIPHER}", f"Application protocol: {self.protocol}"]:
+        for agreed in [f"Cipher: {tls.CIPHER}", "Application protocol: h2"]:
             if agreed not in process.log.read_text():
                 raise Failed(f"h2load did not report {agreed!r}")
         rows = [line.split("\t") for line in self.requests_file.read_text().split("\n")[:-1]]
@@ -116,10 +116,28 @@ class H2load(Generator):
         return waits[len(waits) * 99 // 100]
 
 
-class UdpLoad(Generator):
-    def __init__(self, setup: Setup, program: Path) -> None:
+class OwnLoad(Generator):
+    """One of this folder's programs, which run until they are interrupted."""
+
+    def __init__(self, setup: Setup, program: Path, what_to_send: str) -> None:
         super().__init__(setup)
         self.program = program
+        self.what_to_send = what_to_send
 
     def command(self, seconds: int) -> list[str]:
-        return list(map(str, [self.program, self.setup.port, self.workload.connections, self.workload.reply_bytes]))
+        return [str(self.program), str(self.setup.port), str(self.workload.connections), self.what_to_send]
+
+
+def closing_request(visitor: Visitor) -> str:
+    fields = [f"Host: {visitor.host}", "Connection: close", *BROWSER_FIELDS, f"Cookie: {visitor.cookies}"]
+    return "\r\n".join([f"GET {visitor.path} HTTP/1.1", *fields, "", ""])
+
+
+def generator_for(setup: Setup, build: Path) -> Generator:
+    workload = setup.workload
+    if workload.protocol == "udp":
+        return OwnLoad(setup, build / UDP_LOAD, str(workload.reply_bytes))
+    if workload.tls and workload.close:
+        requests = "".join(closing_request(visitor) + "\0" for visitor in visitors_for(setup))
+        return OwnLoad(setup, build / HANDSHAKE_LOAD, setup.write("requests", requests))
+    return H2load(setup) if workload.http2 else Wrk(setup)

@@ -68,7 +68,7 @@ class Ringway(Proxy):
 
     def arguments(self, setup: Setup) -> list[str]:
         protocol = setup.workload.protocol
-        key = "client_ip" if protocol != "http" else "path" if setup.workload.by_h2load else "cookie:sid"
+        key = "client_ip" if protocol != "http" else "path" if setup.workload.http2 else "cookie:sid"
         draft = Draft(
             listener={"listen": f"{HOST}:{setup.port}", "protocol": protocol, "pool": POOL},
             pool={"key": [key], "backends": setup.backends},
@@ -112,7 +112,7 @@ class Haproxy(Proxy):
         service = [f"mode {workload.protocol}", bind, "hash-type consistent"]
         service += ["timeout connect 2s", "timeout client 75s", "timeout server 60s"]
         if workload.protocol == "http":
-            service += ["balance uri" if workload.by_h2load else "balance hash req.cook(sid)"]
+            service += ["balance uri" if workload.http2 else "balance hash req.cook(sid)"]
             service += ["http-reuse always", "option forwardfor"]
         else:
             service += ["balance source"]
@@ -153,7 +153,7 @@ class Nginx(Proxy):
         """With no proxy_requests or proxy_responses, a UDP client keeps its session."""
         listen = f"listen {HOST}:{setup.port}"
         if setup.workload.protocol == "udp":
-            return f"{listen} udp;"
+            return f"{listen} udp rcvbuf=4m sndbuf=4m;"
         if not setup.workload.tls:
             return f"{listen} backlog=4096;"
         return f"""{listen} backlog=4096 ssl http2;
@@ -181,7 +181,7 @@ class Nginx(Proxy):
             client_max_body_size 0;
             client_body_buffer_size {size};
             upstream app {{
-                hash {"$uri" if setup.workload.by_h2load else "$cookie_sid"} consistent;
+                hash {"$uri" if setup.workload.http2 else "$cookie_sid"} consistent;
                 {self.servers(setup)}
                 keepalive {2 * setup.room};
                 keepalive_requests 1000000000;

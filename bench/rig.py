@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import tls
-from bench.generators import Generator, H2load, UdpLoad, Wrk
+from bench.generators import Generator, generator_for
 from bench.processes import PATIENCE_SECONDS, Process, free_ports, listening, running
 from bench.proxies import Proxy, Setup
 from bench.workloads import Workload
 
 BACKENDS = 4
+ORIGIN = "bench_origin"
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,7 @@ class Load:
 
 @dataclass(frozen=True)
 class Rig:
-    origin_program: Path
-    udp_load_program: Path
+    build: Path
     certificate: Path
     proxy_core: int
     load_core: int
@@ -75,16 +75,11 @@ class Rig:
                 command = tls.with_settings(folder, command)
                 return stack.enter_context(running(command, core, folder / f"{name}.log", talk))
 
-            origin = start("origin", [str(self.origin_program), *map(str, backend_ports)], self.load_core, talk=True)
+            origin = start("origin", [str(self.build / ORIGIN), *map(str, backend_ports)], self.load_core, talk=True)
             origin.wait_until(lambda: listening(backend_ports[-1]), "the backends to listen")
             server = start(proxy.name, [str(proxy.program), *proxy.arguments(setup)], self.proxy_core)
             server.wait_until(lambda: proxy.ready(setup), f"{proxy.name} to be ready")
-            yield Site(setup, origin, server, self.generator(setup))
-
-    def generator(self, setup: Setup) -> Generator:
-        if setup.workload.protocol == "udp":
-            return UdpLoad(setup, self.udp_load_program)
-        return H2load(setup) if setup.workload.by_h2load else Wrk(setup)
+            yield Site(setup, origin, server, generator_for(setup, self.build))
 
     @contextmanager
     def load(self, site: Site, seconds: float) -> Iterator[Load]:

@@ -1,26 +1,20 @@
 // The UDP load: many client sockets take turns to send a datagram and await its echo.
-// On SIGINT it waits for the last echoes and prints a summary like load.lua's.
+// On SIGINT it waits for the last echoes, and counts the rest as lost.
 #include <sys/epoll.h>
 
-#include <algorithm>
 #include <array>
-#include <chrono>
-#include <csignal>
 #include <deque>
 #include <vector>
 
 #include "sockets.h"
+#include "tally.h"
 
 namespace ringway::bench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // More could overflow a receive buffer of the kernel's default size.
 constexpr size_t kMostInFlight = 128;
 constexpr int kLostAfterMs = 2000;
-
-volatile std::sig_atomic_t stopping = 0;
 
 struct Client {
   Descriptor fd{open_datagram_socket()};
@@ -40,21 +34,16 @@ class Load {
     }
   }
 
-  void run() {
+  Tally run() {
     std::array<epoll_event, kMostInFlight> events;
     while (!stopping || in_flight() > 0) {
       while (!stopping && !idle_.empty() && in_flight() < kMostInFlight) send_next();
       const int count = epoll_wait(epoll_, events.data(), events.size(), kLostAfterMs);
-      if (count == 0 && stopping) return;
+      if (count == 0 && stopping) break;
       for (int i = 0; i < count; ++i) receive(*static_cast<Client*>(events[i].data.ptr));
     }
-  }
-
-  void print_summary() {
-    std::ranges::sort(waits_us_);
-    const size_t replies = waits_us_.size();
-    std::printf(R"({"requests": %zu, "bytes": %zu, "p99_us": %.0f, "errors": {"lost": %zu, "wrong": %zu}})", replies,
-                replies * request_.size(), replies > 0 ? waits_us_[replies * 99 / 100] : 0.0, in_flight(), wrong_);
+    tally_.lost = in_flight();
+    return tally_;
   }
 
  private:
@@ -71,9 +60,9 @@ class Load {
   void receive(Client& client) {
     const ssize_t size = recv(client.fd, reply_.data(), reply_.size(), 0);
     if (would_block(size)) return;
-    if (!client.waiting || reply_.compare(0, must(size, "recv"), request_) != 0) ++wrong_;
+    if (!client.waiting || reply_.compare(0, must(size, "recv"), request_) != 0) ++tally_.wrong;
     if (!client.waiting) return;
-    waits_us_.push_back(std::chrono::duration<float, std::micro>(Clock::now() - client.sent).count());
+    tally_.add_reply(client.sent, size);
     client.waiting = false;
     idle_.push_back(&client);
   }
@@ -83,8 +72,7 @@ class Load {
   std::deque<Client*> idle_;
   std::string request_;
   std::string reply_;
-  std::vector<float> waits_us_;
-  size_t wrong_ = 0;
+  Tally tally_;
 };
 
 }  // namespace
@@ -96,8 +84,6 @@ int main(int argc, char** argv) {
     std::fputs("usage: bench_udp_load PORT CLIENTS BYTES\n", stderr);
     return 2;
   }
-  std::signal(SIGINT, [](int) { stopping = 1; });
-  Load load(loopback(argv[1]), std::stoul(argv[2]), std::stoul(argv[3]));
-  load.run();
-  load.print_summary();
+  stop_on_interrupt();
+  Load(loopback(argv[1]), std::stoul(argv[2]), std::stoul(argv[3])).run().print();
 }

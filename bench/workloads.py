@@ -26,12 +26,8 @@ class Workload:
 
     @property
     def http2(self) -> bool:
+        """Its load cannot vary cookies, so it is keyed on the path."""
         return self.streams > 1
-
-    @property
-    def by_h2load(self) -> bool:
-        """It cannot vary cookies, so these are keyed on the path."""
-        return self.http2 or (self.tls and self.close)
 
     @property
     def bulk(self) -> bool:
@@ -59,8 +55,7 @@ WORKLOADS = {
         Workload("tcp-256", "tcp", 256),
         Workload("tcp-1m", "tcp", 16, "/1m", MIB),
         replace(HTTP_256, name="https-256", tls=True),
-        # Every client of h2load takes the paths in the same order, so fewer clients get through more of them.
-        Workload("tls-handshake", "http", 16, close=True, tls=True),
+        Workload("tls-handshake", "http", 64, close=True, tls=True),
         Workload("http2", "http", 16, tls=True, streams=16),
         Workload("udp", "udp", 256),
         replace(HTTP_256, name="http-pinned", feature=Pins()),

@@ -1,0 +1,44 @@
+// How the benchmark's own loads end: on SIGINT, with a summary like load.lua's.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <vector>
+
+namespace ringway::bench {
+
+using Clock = std::chrono::steady_clock;
+
+inline std::atomic<bool> stopping = false;
+
+// Later signals are ignored, or each would restart the wait for the last replies.
+inline void stop_on_interrupt() {
+  std::signal(SIGINT, [](int) {
+    stopping = true;
+    std::signal(SIGINT, SIG_IGN);
+  });
+}
+
+struct Tally {
+  void add_reply(Clock::time_point asked, size_t size) {
+    waits_us.push_back(std::chrono::duration<float, std::micro>(Clock::now() - asked).count());
+    bytes += size;
+  }
+
+  void print() {
+    std::ranges::sort(waits_us);
+    const size_t replies = waits_us.size();
+    std::printf(R"({"requests": %zu, "bytes": %zu, "p99_us": %.0f, "errors": {"lost": %zu, "wrong": %zu}})", replies,
+                bytes, replies > 0 ? waits_us[replies * 99 / 100] : 0.0, lost, wrong);
+  }
+
+  std::vector<float> waits_us;
+  size_t bytes = 0;
+  size_t lost = 0;
+  size_t wrong = 0;
+};
+
+}  // namespace ringway::bench
