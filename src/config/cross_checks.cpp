@@ -121,6 +121,10 @@ void check_pool_uses(std::span<const DeclaredListener> listeners, std::span<Decl
     const PoolUses::Use& use = uses.of(pool.settings);
     pool.settings.only_udp = use.udp && !use.tcp && !use.http;
     if (pool.settings.only_udp && !pool.names_health) pool.settings.health.type = Health::Type::none;
+    if (pool.settings.only_udp && pool.untyped_health) {
+      pool.untyped_health->reject(
+          R"(only udp listeners use this pool, so its check needs a type: "send_expect" goes over UDP)");
+    }
     Pin& pin = pool.settings.pin;
     if (use.http || pin.when == Pin::When::never) continue;
     if (!pool.pin) {

@@ -13,6 +13,8 @@ namespace ringway::config {
 struct DeclaredPool {
   Pool settings;
   bool names_health = false;
+  std::optional<Value> untyped_health;  // when given without its type
+
   std::vector<DeclaredBackend> backends;  // those of `settings`, with their places in the file
   std::optional<Value> pin;               // when given and valid within the pool
 };

@@ -25,6 +25,7 @@ std::optional<PemFile> pem_file(const Value& value) {
   const std::string_view written = value.text();
   if (written.empty() || base::printable(written) != written) return value.expected("the path of a PEM file");
   const std::string path = absolute_path(value, written);
+  if (!value.context().open_files) return PemFile{path};
   const FileContents contents = read_file(path, kMaxPemBytes + 1);
   if (!contents.error.empty()) return value.reject(fmt::format("cannot read {}: {}", path, contents.error));
   if (contents.bytes.empty()) return value.reject(fmt::format("{} is empty", path));
@@ -36,7 +37,8 @@ std::optional<PemFile> pem_file(const Value& value) {
 // Does nothing if `value` has had a problem since there were `problems`.
 template <class Object, class... Args>
 void build(Built<Object>& built, const Value& value, size_t problems, std::string_view files, Args&&... args) try {
-  if (value.context().problems.size() == problems) built.object = std::make_shared<Object>(std::forward<Args>(args)...);
+  if (value.context().open_files && value.context().problems.size() == problems)
+    built.object = std::make_shared<Object>(std::forward<Args>(args)...);
 } catch (const std::runtime_error& error) {
   value.reject(fmt::format("{}: {}", files, error.what()));
 }

@@ -64,6 +64,9 @@ Name classify(std::string_view name) {
       if (is(name, "keep-alive")) return Name::keep_alive;
       if (is(name, "set-cookie")) return Name::set_cookie;
       break;
+    case 11:
+      if (starts_as_cgi_reads(name, "client-cert")) return Name::client_cert;
+      break;
     case 12:
       if (is(name, "max-forwards")) return Name::max_forwards;
       break;
@@ -79,6 +82,7 @@ Name classify(std::string_view name) {
       break;
     case 17:
       if (is(name, "transfer-encoding")) return Name::transfer_encoding;
+      if (starts_as_cgi_reads(name, "client-cert-chain")) return Name::client_cert;
       break;
     default: break;
   }

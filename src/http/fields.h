@@ -11,6 +11,7 @@ namespace ringway::http {
 enum class Name : uint8_t {
   other,
   authorization,
+  client_cert,  // with Client-Cert-Chain, and spellings with "_"
   connection,
   content_length,
   cookie,

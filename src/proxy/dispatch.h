@@ -29,6 +29,8 @@ class Dispatch : public Work {
   // Carries on another's work on the same backend.
   void take_over(Dispatch& other);
   void leave_backend();
+  // For work that outlives its failures: those so far no longer rule a backend out.
+  void forget_attempts() { tried_.clear(); }
 
   // Each does nothing while the access log is off.
   void note_bytes(uint64_t in, uint64_t out) {

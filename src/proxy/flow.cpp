@@ -12,9 +12,14 @@ Flow::Flow(LocalListener& listener, FlowTable& table, const io::DatagramPath& pa
 void Flow::start(std::string_view first) {
   listener().counters().connections.add();
   access_ = listener().context().access_log.begin(listener().settings(), path_.client, nullptr);
-  Timer::start(listener().settings().timeouts.flow);
+  note_traffic();
   remember(first);
   begin(*listener().routes()->fallback, {path_.client});
+}
+
+void Flow::note_traffic() {
+  last_traffic_ = loop().now();
+  Timer::start(listener().settings().timeouts.flow);
 }
 
 void Flow::remember(std::string_view datagram) {
@@ -37,7 +42,7 @@ void Flow::attempt() {
 }
 
 void Flow::forward(std::span<const io::Datagram> datagrams) {
-  Timer::start(listener().settings().timeouts.flow);
+  note_traffic();
   auto& dropped = listener().counters().dropped_datagrams;
   while (socket_ && !datagrams.empty()) {
     const io::Sent sent = io::send_datagrams(socket_.get(), datagrams);
@@ -65,9 +70,10 @@ void Flow::on_ready(short /*ready*/) {
   const io::Received received = io::receive_datagrams(socket_.get());
   if (received.error != 0 && received.error != EMSGSIZE) return on_error(received.error);
   if (received.datagrams.empty()) return;
-  Timer::start(listener().settings().timeouts.flow);
+  note_traffic();
   unanswered_.clear();
   has_unanswered_ = false;
+  forget_attempts();
   backend().state()->connect_errors.end();
   if (!std::exchange(served_, true)) note_served();
   for (const io::Datagram& datagram : received.datagrams) {

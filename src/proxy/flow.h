@@ -18,6 +18,7 @@ class Flow final : public Session, private Dispatch, private io::Timer {
   void forward(std::span<const io::Datagram> datagrams);
   // Its backend is known to be down, and its key has another.
   bool is_stranded() const;
+  base::Clock::duration idle_time() const { return loop().now() - last_traffic_; }
   void abort() override { close(); }
 
  private:
@@ -27,11 +28,13 @@ class Flow final : public Session, private Dispatch, private io::Timer {
   void on_timer() override { close(); }
   void on_ready(short ready);
   void on_error(int error);
+  void note_traffic();
   void remember(std::string_view datagram);
   void close();
 
   FlowTable& table_;
   io::DatagramPath path_;
+  base::Time last_traffic_;
   // The latest datagram, until a reply comes. If the backend refuses it, it goes to the successor.
   base::Buffer unanswered_;
   bool has_unanswered_ = false;

@@ -21,7 +21,7 @@ FlowTable::FlowTable(Context& context, const io::ListenSockets& sockets, const R
 
 FlowTable::~FlowTable() {
   if (!replies_.empty()) send_replies();
-  while (!flows_.empty()) flows_.begin()->second->abort();
+  while (!flows_.empty()) order_.front()->abort();
 }
 
 void FlowTable::on_ready(short ready) {
@@ -40,19 +40,33 @@ void FlowTable::dispatch(std::span<const io::Datagram> datagrams) {
   for (const io::Datagram& datagram : datagrams) counters.traffic.received.add(datagram.bytes.size());
   const io::DatagramPath& path = datagrams[0].path;
   auto found = flows_.find(path);
-  if (found != flows_.end() && found->second->is_stranded()) {
-    found->second->abort();
+  if (found != flows_.end() && (*found->second)->is_stranded()) {
+    (*found->second)->abort();
     found = flows_.end();
   }
-  if (found == flows_.end() && flows_.size() < listener_->settings().max_flows) {
+  if (found == flows_.end() && make_room()) {
     Flow& flow = io::spawn<Flow>(*listener_, *this, path);
-    flows_.emplace(path, &flow);
+    flows_.emplace(path, order_.insert(order_.end(), &flow));
     flow.start(datagrams[0].bytes);
     datagrams = datagrams.subspan(1);
     found = flows_.find(path);
   }
   if (datagrams.empty()) return;
-  found != flows_.end() ? found->second->forward(datagrams) : counters.dropped_datagrams.add(datagrams.size());
+  found != flows_.end() ? (*found->second)->forward(datagrams) : counters.dropped_datagrams.add(datagrams.size());
+}
+
+// Where every question comes from a new port, as in DNS, most of a full table is flows that will never be used again.
+bool FlowTable::make_room() {
+  constexpr std::chrono::seconds kDispensable{2};
+  const size_t most = listener_->settings().max_flows;
+  for (int looks = 0; looks < 8 && flows_.size() >= most; ++looks) {
+    if (order_.front()->idle_time() >= kDispensable) {
+      order_.front()->abort();
+    } else {
+      order_.splice(order_.end(), order_, order_.begin());
+    }
+  }
+  return flows_.size() < most;
 }
 
 void FlowTable::reply(const io::DatagramPath& path, std::string_view bytes) {

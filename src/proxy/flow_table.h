@@ -1,6 +1,7 @@
 // One worker's UDP socket of a listener, and the flows that came in by it. The kernel keeps a client on one worker.
 #pragma once
 
+#include <list>
 #include <unordered_map>
 
 #include "io/datagram.h"
@@ -18,7 +19,7 @@ class FlowTable {
   ~FlowTable();
 
   void reply(const io::DatagramPath& path, std::string_view bytes);
-  void forget(const io::DatagramPath& path) { flows_.erase(path); }
+  void forget(const io::DatagramPath& path) { order_.erase(flows_.extract(path).mapped()); }
 
  private:
   // Seeded, since senders choose their addresses freely.
@@ -29,11 +30,13 @@ class FlowTable {
 
   void on_ready(short ready);
   void dispatch(std::span<const io::Datagram> datagrams);
+  bool make_room();
   void send_replies();
 
   int fd_;
   const Ref<LocalListener>& listener_;
-  std::unordered_map<io::DatagramPath, Flow*, Hash> flows_;
+  std::list<Flow*> order_;  // in which they are considered when room is needed
+  std::unordered_map<io::DatagramPath, std::list<Flow*>::iterator, Hash> flows_;
   io::ReplyBatch replies_;
   io::Event event_;
 };

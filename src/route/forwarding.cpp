@@ -26,14 +26,9 @@ bool is_looping(const http::Fields& fields) {
   return passes >= kMostPasses;
 }
 
-bool claims_certificate(const http::Field& field) {
-  return field.id == Name::other && (base::starts_with_ignore_case(field.name, "client-cert") ||
-                                     base::starts_with_ignore_case(field.name, "client_cert"));
-}
-
 // RFC 9440. Only the handshake may say which certificate the client has.
 void name_certificate(http::Fields& fields, const Peer& peer) {
-  if (std::ranges::any_of(fields, claims_certificate)) fields.remove_if(claims_certificate);
+  fields.remove(http::set_of(Name::client_cert));
   if (peer.details && !peer.details->certificate.empty()) fields.add("Client-Cert", peer.details->certificate);
 }
 

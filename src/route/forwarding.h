@@ -19,11 +19,11 @@ class Forwarder {
     std::optional<base::Ip> client;
   };
 
-  Result prepare(http::Request& request, const config::Listener& listener, const Peer& peer);
+  Result prepare(http::Request& request, const config::Listener& listener, const Peer& from);
 
  private:
   int count_hop(http::Request& request);
-  void name_peer(http::Request& request, const Peer& peer);
+  void name_peer(http::Request& request, const Peer& from);
 
   std::string max_forwards_;
   std::string forwarded_;

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 from pytest import approx
@@ -9,6 +10,7 @@ from pytest import approx
 from harness.cluster import Cluster
 from harness.config import make_config, make_pool
 from harness.offline import lines, named, report, run, served_by, write_config
+from harness.proxy import BINARY
 
 FOUND = {"dns": "app.invalid:80"}
 
@@ -173,3 +175,10 @@ def test_the_table_stays_short_with_1000_backends(files):
     assert len(rows) < 40 and max(map(len, rows)) <= 80
     assert rows[3].startswith("new ") and any(row.startswith("(981 others)") for row in rows)
     assert len(plan(paths)["after"]) == 1001
+
+
+def test_a_plan_does_not_need_the_certificates(tmp_path):
+    file = tmp_path / "ringway.yaml"
+    file.write_text("listeners: {web: {listen: 8443, pool: app, tls: {certificates: [{cert: absent.pem}]}}}\n"
+                    "pools: {app: {tls: {ca: absent.pem}, backends: ['127.0.0.1:1']}}\n")
+    assert subprocess.run([BINARY, "plan", file, file], capture_output=True).returncode == 0

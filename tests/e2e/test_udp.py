@@ -198,6 +198,27 @@ def test_a_full_table_drops_new_clients_and_serves_the_old(ringway, echo, client
     assert ask(third, b"3") == "3"
 
 
+def test_a_flow_that_has_gone_quiet_makes_way_in_a_full_table(ringway, echo, client):
+    proxy = ringway(udp_config([echo], workers=1, listener={"max_flows": 1}))
+    first, second = client(proxy.address()), client(proxy.address())
+    assert ask(first, b"1") == "1"
+
+    def second_has_a_flow():
+        second.send(b"2")
+        return proxy.metrics().value(FLOWS) == 2
+
+    wait_until(second_has_a_flow)
+    assert second.recv(16) == b"2"
+
+
+def test_a_check_of_a_udp_pool_must_name_its_type(ringway, echo):
+    config = udp_config([echo])
+    config["pools"]["app"]["health"] = {"interval": "1s"}
+    result = ringway(config, start=False).command("check")
+    assert result.returncode == 1
+    assert "needs a type" in result.stderr
+
+
 def test_an_idle_flow_expires_and_frees_its_place_and_its_socket(ringway, udp_backend, client):
     backend = udp_backend()
     backend.handler = lambda _data: []
