@@ -88,7 +88,8 @@ TEST(Routes, OneSlipIsOneProblem) {
 }
 
 TEST(Routes, AndEditsNeedHttp) {
-  for (const std::string keys : {"routes: [{host: a, pool: app}]", "request_headers: {}", "response_headers: {}"}) {
+  EXPECT_TRUE(refused(with_listener("protocol: tcp, routes: [{sni: a, host: a, pool: app}]"), "expected sni or pool"));
+  for (const std::string keys : {"request_headers: {}", "response_headers: {}"}) {
     EXPECT_TRUE(refused(with_listener("protocol: tcp, " + keys), "no effect on a tcp listener"));
   }
 }

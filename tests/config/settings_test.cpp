@@ -67,7 +67,7 @@ TEST(Settings, ListenerKeys) {
 
 TEST(Settings, BadListenerValues) {
   for (const auto& [keys, cause] : Cases{
-           {"protocol: udp", "http or tcp"},
+           {"protocol: sctp", "http, tcp or udp"},
            {"trusted_proxies: [10.0.0.0/33]", "a network"},
            {"limits: {head_bytes: 1023}", "from 1KiB to 1MiB"},
            {"limits: {head_bytes: 1025KiB}", "from 1KiB to 1MiB"},
@@ -135,7 +135,7 @@ TEST(Settings, KeySources) {
 TEST(Settings, BadKeySources) {
   for (const auto& [key, cause] : Cases{
            {"cokie:sid", "did you mean \"cookie\"?"},
-           {"sni", "unknown key source \"sni\""},
+           {"method", "unknown key source \"method\""},
            {"cookie", "needs a name"},
            {"path:x", "takes no name"},
            {"'header:a b'", "not a valid header name"},

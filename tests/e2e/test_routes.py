@@ -236,10 +236,13 @@ def test_a_route_that_can_never_match_is_refused_with_its_line_and_cause(ringway
     assert re.search(cause, said), said
 
 
-@pytest.mark.parametrize("protocol, pool, cause", [("http", "ap", 'no pool "ap"'), ("tcp", "app", "tcp|http")])
-def test_a_route_needs_a_pool_and_an_http_listener(ringway, http_backend, protocol, pool, cause):
+@pytest.mark.parametrize("protocol, route, cause", [
+    ("http", "{host: a.test, pool: ap}", 'no pool "ap"'),
+    ("tcp", "{sni: a.test, path_prefix: /a, pool: app}", "expected sni or pool"),
+])
+def test_a_route_needs_a_pool_and_conditions_of_its_protocol(ringway, http_backend, protocol, route, cause):
     file = File(ringway, http_backend("a"), http_backend("b"))
-    text = file.edited(("protocol: http", f"protocol: {protocol}\n    routes: [{{host: a.test, pool: {pool}}}]"),
+    text = file.edited(("protocol: http", f"protocol: {protocol}\n    routes: [{route}]"),
                        ("key: path", "key: client_ip"))
     [(line, _, said)] = file.problems(text)
     assert "routes" in text.splitlines()[line - 1] and re.search(cause, said), said
