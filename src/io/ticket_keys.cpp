@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <string_view>
 
 namespace ringway::io {
 namespace {
@@ -41,10 +42,24 @@ int prepare_ticket(SSL* /*connection*/, unsigned char* name, unsigned char* iv, 
   return sealing != 0 ? 1 : 2;
 }
 
-// Each resumption earns a new ticket, so a client could otherwise go on for ever with a certificate that has expired.
-SSL_TICKET_RETURN judge_ticket(SSL* /*connection*/, SSL_SESSION* session, const unsigned char* /*key_name*/,
+// A TLS 1.2 session keeps its first name, by which the connection would then be routed and keyed.
+bool is_for_another_name(SSL* connection, const SSL_SESSION* session) {
+  constexpr size_t kBeforeName = 5;
+  const unsigned char* extension = nullptr;
+  size_t size = 0;
+  SSL_client_hello_get0_ext(connection, TLSEXT_TYPE_server_name, &extension, &size);
+  // OpenSSL has not yet parsed the extension when it opens a ticket.
+  const std::string_view asked =
+      std::string_view(reinterpret_cast<const char*>(extension), size).substr(std::min(size, kBeforeName));
+  const char* first = SSL_SESSION_get0_hostname(session);
+  return asked != (first != nullptr ? first : "");
+}
+
+SSL_TICKET_RETURN judge_ticket(SSL* connection, SSL_SESSION* session, const unsigned char* /*key_name*/,
                                size_t /*key_name_size*/, SSL_TICKET_STATUS status, void* /*data*/) {
   if (status != SSL_TICKET_SUCCESS && status != SSL_TICKET_SUCCESS_RENEW) return SSL_TICKET_RETURN_IGNORE_RENEW;
+  if (is_for_another_name(connection, session)) return SSL_TICKET_RETURN_IGNORE_RENEW;
+  // Each resumption earns a new ticket, so a client could otherwise go on for ever with a certificate that has expired.
   const X509* client = SSL_SESSION_get0_peer(session);
   const bool expired = client != nullptr && X509_cmp_current_time(X509_get0_notAfter(client)) <= 0;
   return expired ? SSL_TICKET_RETURN_IGNORE_RENEW : SSL_TICKET_RETURN_USE_RENEW;

@@ -28,6 +28,8 @@ using Certificates = Owned<STACK_OF(X509), free_certificates>;
 
 // Forward secrecy and AEAD only. TLS 1.3 has nothing else.
 constexpr const char* kCiphers = "ECDHE+AESGCM:ECDHE+CHACHA20";
+// The names of authorities are only a hint to clients, and a long list of them would fail every handshake.
+constexpr int kMostAuthorityNameBytes = 16 * 1024;
 
 void require(bool succeeded, std::string_view what) {
   if (!succeeded) throw std::runtime_error(fmt::format("{}: {}", what, take_openssl_error()));
@@ -71,11 +73,20 @@ std::vector<std::string> names_of(X509* certificate) {
   return names;
 }
 
+// OpenSSL only warns, and a peer that asked over and over without reading would pile up warnings without limit.
+void end_on_renegotiation(const SSL* connection, int event, int alert) {
+  if (event != SSL_CB_WRITE_ALERT || (alert & 0xFF) != SSL_AD_NO_RENEGOTIATION) return;
+  SSL_set_shutdown(const_cast<SSL*>(connection), SSL_RECEIVED_SHUTDOWN);
+  // Or it would pass for a clean end.
+  ERR_raise(ERR_LIB_SSL, SSL_R_NO_RENEGOTIATION);
+}
+
 ContextHandle make_context(const SSL_METHOD* method) {
   ContextHandle context(SSL_CTX_new(method), SSL_CTX_free);
   require(context && SSL_CTX_set_cipher_list(context.get(), kCiphers) == 1, "cannot set up TLS");
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_info_callback(context.get(), end_on_renegotiation);
   // Idle connections keep no buffers, and a whole read is taken in one piece.
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
   SSL_CTX_set_read_ahead(context.get(), 1);
@@ -85,11 +96,14 @@ ContextHandle make_context(const SSL_METHOD* method) {
 
 void trust(SSL_CTX* context, const std::string& pem, bool name_to_clients) {
   const Certificates authorities = read_certificates(pem);
+  int name_bytes = 0;
   for (int i = 0; i < sk_X509_num(authorities.get()); ++i) {
     X509* authority = sk_X509_value(authorities.get(), i);
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority);
     if (name_to_clients) SSL_CTX_add_client_CA(context, authority);
+    name_bytes += i2d_X509_NAME(X509_get_subject_name(authority), nullptr);
   }
+  if (name_bytes > kMostAuthorityNameBytes) SSL_CTX_set_client_CA_list(context, nullptr);
   // What the operator lists is trusted, be it a root or not.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
 }

@@ -1,14 +1,17 @@
 """TLS on listeners: certificates, versions, ALPN, resumption, client certificates, renewal and bad input."""
 
 import base64
+import hmac
 import os
 import shutil
 import ssl
+import struct
 import subprocess
 import threading
 import time
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from harness import proxy as binary, tls
 from harness.backends import greeter
@@ -150,6 +153,15 @@ def test_sessions_resume_on_every_worker_and_after_a_reload_and_keep_their_key(r
         assert call(name, session)[:2] == (owner, True)
 
 
+@VERSIONS
+def test_a_ticket_is_good_only_for_its_own_name(https, version):
+    shop = certificate("shop.test")
+    proxy, context = https(certificate(), shop), tls.client_context(version=version)
+    _, session = visit(proxy, context)
+    with tls.connect(proxy.address(), "shop.test", context, session) as client:
+        assert (client.sock.session_reused, client.sock.getpeercert(binary_form=True)) == (False, shop.der)
+
+
 def client_cert(identity):
     return f":{base64.b64encode(identity.der).decode()}:"
 
@@ -164,6 +176,14 @@ def test_a_required_client_certificate_is_checked_and_passed_on(https, backend, 
     context = tls.client_context(version=version, identity=user)
     assert visit(proxy, context, visit(proxy, context)[1])[0]
     assert [got.get("Client-Cert") for got in backend.requests] == [client_cert(user)] * 2
+
+
+@VERSIONS
+def test_authorities_too_many_to_name_still_work(https, tmp_path, version):
+    other = authority("x" * 60).cert.read_text()
+    (tmp_path / "many.pem").write_text(other * 1000 + authority().cert.read_text())
+    proxy = https(client_ca=tmp_path / "many.pem")
+    assert fetch(proxy, version=version, identity=certificate("user.test")).status == 200
 
 
 def test_an_optional_client_certificate_cannot_be_claimed_in_a_header(https, backend):
@@ -332,6 +352,45 @@ def test_plain_http_gets_an_explanation_and_noise_a_close(https, backend):
         client.read_to_end()
     proxy.wait_for_metric(FAILURES, 2)
     assert not backend.requests
+
+
+def take_over_tls12(client, key_log):
+    """Shakes hands, and gives seal(number, message), which makes the client's later handshake records."""
+    context, incoming, outgoing = tls.client_context(version="1.2"), ssl.MemoryBIO(), ssl.MemoryBIO()
+    context.set_ciphers("ECDHE-ECDSA-AES128-GCM-SHA256")
+    context.keylog_filename = key_log
+    session, received = context.wrap_bio(incoming, outgoing, server_hostname=HOST), b""
+    while True:
+        try:
+            session.do_handshake()
+            break
+        except ssl.SSLWantReadError:
+            client.send(outgoing.read())
+            received += (data := client.read_some())
+            incoming.write(data)
+    client_random, secret = map(bytes.fromhex, key_log.read_text().split()[-2:])
+    link = seed = b"key expansion" + received[11:43] + client_random
+    keys = b""
+    for _ in range(2):
+        link = hmac.digest(secret, link, "sha256")
+        keys += hmac.digest(secret, link + seed, "sha256")
+
+    def seal(number, message):
+        nonce = struct.pack(">Q", number)
+        covered = nonce + struct.pack(">BHH", 22, 0x303, len(message))
+        body = nonce + AESGCM(keys[:16]).encrypt(keys[32:36] + nonce, message, covered)
+        return struct.pack(">BHH", 22, 0x303, len(body)) + body
+
+    return seal
+
+
+def test_requests_to_renegotiate_get_one_refusal_and_a_close(https, tmp_path):
+    proxy, empty_hello, alert_bytes = https(), b"\1\0\0\0", 31
+    with proxy.connect() as client:
+        seal = take_over_tls12(client, tmp_path / "keys")
+        client.send(b"".join(seal(number, empty_hello * 10) for number in range(1, 11)))
+        assert len(client.read_to_end()) == alert_bytes
+    assert fetch(proxy).status == 200
 
 
 def test_stalled_handshakes_time_out(ringway, backend):
