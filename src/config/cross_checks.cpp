@@ -160,12 +160,16 @@ const Listener* receiver_of(const Address& address, const ListenersByAddress& li
   return nullptr;
 }
 
+bool leads_to(const Listener& listener, const Pool& pool) {
+  return listener.pool == pool.name || std::ranges::count(listener.routes, pool.name, &Route::pool) > 0;
+}
+
 // An HTTP loop is caught as it happens; a TCP one would open connections until none are left.
 void check_loops(std::span<const DeclaredPool> pools, const ListenersByAddress& listeners) {
   for (const DeclaredPool& pool : pools) {
     for (const DeclaredBackend& backend : pool.backends) {
       const Listener* receiver = receiver_of(backend.settings.address, listeners);
-      if (receiver != nullptr && receiver->protocol != Protocol::http && receiver->pool == pool.settings.name) {
+      if (receiver != nullptr && receiver->protocol != Protocol::http && leads_to(*receiver, pool.settings)) {
         backend.address->reject(fmt::format("{} is the {} listener {} of this same pool, so connections would loop",
                                             backend.settings.address.to_string(),
                                             kProtocolNames[static_cast<size_t>(receiver->protocol)],

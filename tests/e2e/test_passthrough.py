@@ -115,3 +115,11 @@ def test_a_name_has_one_owner_whether_passed_through_or_decrypted(ringway, tcp_b
             owners.add(owner := greeter(client))
         assert reached(proxy, tls.client_hello(name.upper())) == owner
     assert len(owners) > 1
+
+
+def test_a_route_back_to_its_own_listener_is_refused(ringway, new_address):
+    listen = new_address()
+    config = make_config([listen], "tcp", listener={"listen": listen, "routes": [{"sni": "a.test", "pool": "app"}]})
+    del config["listeners"]["web"]["pool"]
+    result = ringway(config, start=False).command("check")
+    assert result.returncode == 1 and "would loop" in result.stderr
