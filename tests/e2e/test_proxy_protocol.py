@@ -1,4 +1,4 @@
-"""The PROXY protocol, accepted and sent, with HAProxy at the other end too."""
+"""The PROXY protocol, accepted and sent, with HAProxy and nginx at the other end too."""
 
 import socket
 import struct
@@ -25,6 +25,26 @@ def v2(block=BLOCK4, command=0x21, family=0x11):
     return SIGNATURE + struct.pack("!BBH", command, family, len(block)) + block
 
 
+def serve(cleanup, address, *command):
+    process = cleanup.enter_context(subprocess.Popen(command))
+    cleanup.callback(process.kill)
+    wait_until(lambda: not refuses(address), f"{command[0]} to listen")
+    return address
+
+
+@pytest.fixture
+def nginx(cleanup, new_address, tmp_path):
+    """nginx(directives, listen="") starts one stream server, and gives its address."""
+    def start(directives, listen=""):
+        address, path = new_address(), tmp_path / "nginx.conf"
+        path.write_text("load_module /usr/lib/nginx/modules/ngx_stream_module.so; daemon off; master_process off;"
+                        f"pid {tmp_path}/nginx.pid; events {{}}"
+                        f"stream {{ server {{ listen {address} {listen}; {directives} }} }}")
+        return serve(cleanup, address, "/usr/sbin/nginx", "-e", "stderr", "-c", path)
+
+    return start
+
+
 @pytest.fixture
 def haproxy(cleanup, new_address, tmp_path):
     """haproxy(*lines, bind="") starts one `listen` section, and gives its address."""
@@ -33,10 +53,7 @@ def haproxy(cleanup, new_address, tmp_path):
         timeouts = (f"timeout {kind} 10s" for kind in ("connect", "client", "server"))
         path.write_text("\n".join(["global", "nbthread 1", "maxconn 50", "listen test", f"bind {address} {bind}",
                                    *timeouts, *lines, ""]))
-        process = cleanup.enter_context(subprocess.Popen(["/usr/sbin/haproxy", "-db", "-f", path]))
-        cleanup.callback(process.kill)
-        wait_until(lambda: not refuses(address), "HAProxy to listen")
-        return address
+        return serve(cleanup, address, "/usr/sbin/haproxy", "-db", "-f", path)
 
     return start
 
@@ -64,6 +81,26 @@ def test_haproxy_learns_each_client_and_passes_the_checks(ringway, haproxy, tmp_
         with proxy.connect(source=source) as client:
             expected = f"{source} {client.sock.getsockname()[1]} 127.0.0.1 {proxy.address().port}"
             assert [client.fetch("/").body.decode() for _ in range(2)] == [expected] * 2
+
+
+def test_nginx_names_the_client(ringway, http_backend, nginx):
+    backend = http_backend()
+    proxy = ringway(make_config([backend], listener=ACCEPT))
+    front = nginx(f"proxy_pass {proxy.address()}; proxy_protocol on;")
+    with Peer(net.connect(front, "127.0.0.9")) as client:
+        assert client.fetch("/").status == 200
+    assert backend.requests[0].get("X-Forwarded-For") == "127.0.0.9"
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_nginx_learns_the_client_and_passes_the_checks(ringway, nginx, version):
+    back = nginx('return "hello $proxy_protocol_addr $proxy_protocol_port $proxy_protocol_server_port";',
+                 listen="proxy_protocol")
+    proxy = ringway(make_config([back], "tcp", proxy_protocol=version,
+                                health={"type": "send_expect", "expect": "hello"}))
+    proxy.wait_for_metric("ringway_backend_up", 1)
+    with proxy.connect(source="127.0.0.9") as client:
+        assert client.read_to_end().decode() == f"hello 127.0.0.9 {client.sock.getsockname()[1]} {proxy.address().port}"
 
 
 def test_valid_headers_name_the_client_and_keep_the_payload(ringway, http_backend):

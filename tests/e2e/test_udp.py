@@ -332,6 +332,20 @@ def test_a_dead_backends_flows_move_to_its_successors_and_lose_nothing(ringway, 
     assert placement(clients(proxy)) == without_a
 
 
+def test_a_flow_that_was_answered_may_go_back_to_a_backend_that_it_left(ringway, udp_backend, client):
+    backends = {name: udp_backend(name) for name in "ab"}
+    proxy = ringway(udp_config(backends.values(), passive=NO_EJECTION))
+    sock = client(proxy.address())
+    current = ask(sock)
+    for _ in range(6):
+        left = backends[current]
+        left.kill()
+        current = ask(sock)
+        assert current != left.name
+        left.start()
+    assert (proxy.metrics().value(FLOWS), proxy.metrics().value(DROPPED)) == (1, 0)
+
+
 def test_the_rest_of_a_refused_burst_goes_to_the_successor(ringway, udp_backend, client):
     backends = {name: udp_backend(name) for name in "ab"}
     proxy = ringway(udp_config(backends.values()))
