@@ -27,6 +27,7 @@ struct Failure {
   Cause cause;
   bool sent = false;     // the backend may have received some of the request
   bool crossed = false;  // it had closed before any arrived, so the request did not bring that about
+  bool echo = false;     // another request on the same connection has reported it already
   int error = 0;         // the errno of a failed connect
 };
 

@@ -20,6 +20,7 @@ std::string_view code_for(int status) {
     case 408:
     case 504: return "4";   // DEADLINE_EXCEEDED
     case 404: return "12";  // UNIMPLEMENTED
+    case 431: return "8";   // RESOURCE_EXHAUSTED
     case 502:
     case 503: return "14";  // UNAVAILABLE
     default: return "13";   // INTERNAL

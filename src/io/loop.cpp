@@ -33,7 +33,9 @@ Loop::Loop()
   wake_event_.watch<&Loop::run_posted>(*this, wake_.get(), kReadable, *this);
 }
 
-Loop::~Loop() { end_turn(); }
+Loop::~Loop() {
+  for (end_turn(); !orphans_.empty(); end_turn()) orphans_.front().on_loop_end();
+}
 
 void Loop::run() {
   for (end_turn(); !stopped_; end_turn()) {

@@ -2,6 +2,7 @@
 // objects that they finished with.
 #pragma once
 
+#include <boost/intrusive/list.hpp>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -25,6 +26,16 @@ class Disposable {
   Disposable(const Disposable&) = delete;
   Disposable& operator=(const Disposable&) = delete;
   virtual ~Disposable() = default;
+};
+
+// Something that goes on by itself when nobody needs it any more, but must not outlive its loop.
+class Orphan : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+ public:
+  // It must dispose of itself.
+  virtual void on_loop_end() = 0;
+
+ protected:
+  ~Orphan() = default;
 };
 
 template <class Object, class... Args>
@@ -52,6 +63,7 @@ class Loop {
   }
   // Deletes the object at the end of the turn, when none of its callbacks can be running.
   void dispose(Disposable& object) { disposed_.push_back(&object); }
+  void adopt(Orphan& orphan) { orphans_.push_back(orphan); }
 
   // The rest is for this folder.
   event_base* base() const { return base_.get(); }
@@ -79,6 +91,7 @@ class Loop {
   PipeStock pipes_;
   std::vector<Socket*> queued_;
   std::vector<Disposable*> disposed_;
+  boost::intrusive::list<Orphan, boost::intrusive::constant_time_size<false>> orphans_;
 
   Fd wake_;
   Event wake_event_;

@@ -99,7 +99,7 @@ void Dispatch::retry(base::Failure failure, Repeat repeat) {
     pool_->counters().retries.add();
     return make_attempt();
   }
-  record(where == Retry::same_backend ? Cause::closed : failure.cause);
+  record(where == Retry::same_backend ? Cause::closed : failure.cause, failure.echo);
   if (where != Retry::successor || !repeatable || !move_to_successor()) fail_for(failure.cause);
 }
 
@@ -143,12 +143,13 @@ bool Dispatch::may_resend(ring::Index next, bool first_time) {
   return false;
 }
 
-void Dispatch::record(Cause cause) {
+void Dispatch::record(Cause cause, bool echo) {
   const auto index = static_cast<size_t>(cause);
   const Blame blame = base::consequence(cause).blame;
   if (blame == Blame::pool) return pool_->counters().errors[index].add();
 
   backend_->counters().errors[index].add();
+  if (echo) return;
   route::BackendState& state = *backend_->state();
   const config::Passive& limits = pool_->settings().passive;
   if ((blame == Blame::backend_connects && state.connect_errors.extend(limits.connect_errors)) ||

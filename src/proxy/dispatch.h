@@ -69,7 +69,7 @@ class Dispatch : public Work {
   void fail_for(base::Cause cause);
   std::string_view reason() const;
   void refuse(base::Cause cause);
-  void record(base::Cause cause);
+  void record(base::Cause cause, bool echo = false);
   bool move_to_successor();
   ring::Index find_untried(const route::BackendState* also_tried) const;
   bool may_resend(ring::Index next, bool first_time);

@@ -21,7 +21,7 @@ constexpr std::chrono::seconds kSurelyOpen{1};
 
 void Exchange::start(http::Request& request) {
   client_.attach(*this);
-  is_grpc_ = http::is_grpc(request);
+  is_grpc_ = client_.is_grpc();
   if (const auto timeout = is_grpc_ ? http::grpc_timeout(request) : std::nullopt)
     grpc_deadline_ = context().loop.now() + *timeout;
   idempotent_ = request.is_idempotent();
@@ -92,21 +92,25 @@ void Exchange::send(http::Request& request) {
 wire::BackendConnection& Exchange::connection() {
   const bool names_client = pool().settings().proxy_protocol.has_value();
   private_connection_ |= names_client;
-  if (!needs_new_connection()) {
-    const base::Time since = idempotent_ ? base::Time::min() : sent_at_ - kSurelyOpen;
-    wire::Keepalive* own = session_.private_keepalive(backend());
-    // A login is worth the risk that the connection has gone stale.
-    if (wire::BackendConnection* kept =
-            own != nullptr ? own->take(names_client ? since : base::Time::min()) : nullptr) {
-      private_connection_ = true;
-      return *kept;
-    }
-    // A shared HTTP/2 connection could not become this client's alone.
-    const bool may_share =
-        !private_connection_ || (!names_client && pool().settings().protocol == config::BackendProtocol::http1);
-    if (wire::BackendConnection* shared = may_share ? backend().keepalive().take(since) : nullptr) return *shared;
+  const base::Time since = idempotent_ ? base::Time::min() : sent_at_ - kSurelyOpen;
+  wire::Keepalive* own = session_.private_keepalive(backend());
+  // A login is worth the risk that the connection has gone stale.
+  if (wire::BackendConnection* kept = own != nullptr ? take(*own, names_client ? since : base::Time::min()) : nullptr) {
+    private_connection_ = true;
+    return *kept;
   }
+  // A shared HTTP/2 connection could not become this client's alone.
+  const bool may_share =
+      !private_connection_ || (!names_client && pool().settings().protocol == config::BackendProtocol::http1);
+  if (wire::BackendConnection* shared = may_share ? take(backend().keepalive(), since) : nullptr) return *shared;
   return wire::connect_http(context().loop, dial(session_.peer(), [this] { return client_.ends(); }));
+}
+
+wire::BackendConnection* Exchange::take(wire::Keepalive& keepalive, base::Time since) const {
+  if (!needs_new_connection()) return keepalive.take(since);
+  // Streams that failed together share their new connection. One that is turned away there too opens its own, which
+  // bounds its retries.
+  return stale_connections_ < 2 ? keepalive.take_connecting() : nullptr;
 }
 
 // Null if the connection must not be used again.
@@ -158,7 +162,6 @@ void Exchange::on_response(http::Response& response) {
   if (!client_.send_response(response)) server_->pause();
 
   if (response.status == 101) {
-    if (access_) access_->status = status_;
     io::spawn<Tunnel>(session_.listener(), session_.peer()).adopt(*this, client_, *server_);
     finish();
   } else if (!response.is_interim() && response.body == http::Body::none) {
@@ -182,11 +185,16 @@ void Exchange::add_pins(http::Response& response) {
   note_pin();
 }
 
-void Exchange::count_response(int status) {
+void Exchange::set_status(int status) {
   status_ = status;
+  if (access_) access_->status = status;
+  route::count_status(session_.listener().counters().responses, status);
+}
+
+void Exchange::count_response(int status) {
+  set_status(status);
   if (access_) access_->answered = context().loop.now();
   note_served();
-  route::count_status(session_.listener().counters().responses, status);
   route::BackendCounters& counters = backend().counters();
   route::count_status(counters.responses, status);
 
@@ -226,6 +234,7 @@ void Exchange::on_backend_drained() {
 void Exchange::on_backend_failure(base::Failure failure) {
   if (response_complete_) return finish();
   release_connection();
+  if (failure.cause == base::Cause::stale_keepalive) ++stale_connections_;
   const Repeat repeat = !replay_.possible() ? Repeat::never : idempotent_ ? Repeat::always : Repeat::if_unsent;
   retry(failure, repeat);
 }
@@ -236,37 +245,26 @@ void Exchange::release_connection() {
 
 void Exchange::redirect(const http::Request& request, uint16_t port) {
   if (request.authority.empty() || !request.target.starts_with('/')) return fail(400);
-  const std::string location =
-      fmt::format("https://{}{}{}", request.host(), port == 443 ? "" : fmt::format(":{}", port), request.target);
-  status_ = 308;
-  route::count_status(session_.listener().counters().responses, status_);
-  wire::reply(client_, status_, [&](http::Fields& fields) {
-    fields.add("Location", location);
-    edit_response(fields);
-  });
+  answer(308,
+         fmt::format("https://{}{}{}", request.host(), port == 443 ? "" : fmt::format(":{}", port), request.target));
   finish();
 }
 
-// A gRPC client looks for its status in trailers, or in a response that is nothing else.
-void Exchange::fail_grpc(int status) {
-  http::Response response;
-  // A backend may end an expired call with a bare reset, which is no sign that it is unavailable.
-  http::add_grpc_status(response.fields, context().loop.now() >= grpc_deadline_ ? 504 : status);
-  if (status_ != 0) return client_.send_end(response.fields);
-  status_ = status;
-  route::count_status(session_.listener().counters().responses, status);
-  response.fields.add("content-type", "application/grpc");
-  edit_response(response.fields);
-  client_.send_response(response);
+void Exchange::answer(int status, std::string_view location) {
+  set_status(status);
+  wire::reply(client_, status, [&](http::Fields& fields) {
+    if (!location.empty()) fields.add("Location", location);
+    edit_response(fields);
+  });
 }
 
 void Exchange::fail(int status) {
-  if (is_grpc_ && !response_complete_) {
-    fail_grpc(status);
-  } else if (status_ == 0) {
-    status_ = status;
-    route::count_status(session_.listener().counters().responses, status);
-    wire::reply(client_, status, [this](http::Fields& fields) { edit_response(fields); });
+  // A backend may end an expired call with a bare reset, which is no sign that it is unavailable.
+  if (context().loop.now() >= grpc_deadline_) status = 504;
+  if (status_ == 0) {
+    answer(status);
+  } else if (is_grpc_ && !response_complete_) {
+    wire::end_grpc(client_, status);
   }
   finish();
 }
@@ -274,7 +272,6 @@ void Exchange::fail(int status) {
 void Exchange::finish() {
   release_connection();
   leave_backend();
-  if (access_) access_->status = status_;
   log_access(context().access_log);
   client_.finish();
   context().loop.dispose(*this);

@@ -46,9 +46,11 @@ class Exchange final : public io::Disposable,
   void edit_response(http::Fields& fields) const;
   void add_pins(http::Response& response);
   wire::BackendConnection& connection();
+  wire::BackendConnection* take(wire::Keepalive& keepalive, base::Time since) const;
   wire::Keepalive* keepalive();
   void redirect(const http::Request& request, uint16_t port);
-  void fail_grpc(int status);
+  void answer(int status, std::string_view location = {});
+  void set_status(int status);
   void count_response(int status);
   void end_response();
   void finish_if_done();
@@ -68,6 +70,7 @@ class Exchange final : public io::Disposable,
   base::Time grpc_deadline_ = base::Time::max();
   uint32_t generation_ = 0;
   int status_ = 0;  // of the final response, once it has begun
+  uint8_t stale_connections_ = 0;
   bool is_grpc_ = false;
   bool idempotent_ = false;
   bool private_connection_ = false;

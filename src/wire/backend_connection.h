@@ -29,6 +29,8 @@ class BackendConnection : public io::Disposable, public boost::intrusive::list_b
   friend class Keepalive;
   // It has been put out of its keepalive.
   virtual void on_dropped() = 0;
+  // Only a connection that requests share is kept that early.
+  virtual bool is_connecting() const { return false; }
 
   Keepalive* keepalive_ = nullptr;
 };

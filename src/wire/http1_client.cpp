@@ -146,7 +146,9 @@ void Http1Client::on_shortcut_taken(size_t bytes) {
 }
 
 void Http1Client::on_eof() {
-  if (events_ != nullptr && input_ == Input::body && body_.ends_at_close()) {
+  // Anyone on the path can forge a FIN, but not TLS's close_notify.
+  const bool deliberate = socket_.tls() == nullptr || socket_.tls()->peer_closed();
+  if (events_ != nullptr && input_ == Input::body && body_.ends_at_close() && deliberate) {
     input_ = Input::complete;
     events_->on_response_end({});
     if (events_ == nullptr) return;

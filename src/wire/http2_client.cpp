@@ -5,6 +5,12 @@
 #include "wire/scratch.h"
 
 namespace ringway::wire {
+namespace {
+
+// How long a backend has to read the end of an upload from a connection that is no longer wanted.
+constexpr std::chrono::seconds kLinger{30};
+
+}  // namespace
 
 using base::Cause;
 
@@ -16,21 +22,21 @@ class Http2Client::Call final : public Http2Stream, public BackendStream {
         events_(events),
         timeouts_(timeouts),
         limits_(limits),
-        reused_(client.used_) {}
+        is_first_(!client.used_),
+        reused_(client.connected_) {}
 
   void send(const http::Request& request) {
     is_head_ = request.is_head();
+    has_body_ = request.body != http::Body::none;
     const bool opened = write_head({{":method", request.method},
                                     {":scheme", client_.scheme_},
                                     {":authority", request.authority},
                                     {":path", request.target},
                                     {"te", request.accepts_trailers ? "trailers" : ""}},
-                                   request, false, request.body != http::Body::none);
+                                   request, false, has_body_);
     opened ? note_progress() : start({});
   }
-  void announce_connection() {
-    if (!released_) events_.on_backend_connected();
-  }
+  void announce_connection() { events_.on_backend_connected(); }
 
  private:
   // A backend could otherwise send interim responses faster than the client reads them.
@@ -66,13 +72,19 @@ class Http2Client::Call final : public Http2Stream, public BackendStream {
   void on_output_drained() override { events_.on_backend_drained(); }
 
   void on_closed(uint32_t error) override {
+    if (std::optional<base::Failure>& shared = client_.failure_) {
+      const base::Failure failure = *shared;
+      shared->echo = true;
+      return events_.on_backend_failure(failure);
+    }
     // A refused stream, like one above a GOAWAY's last, was never acted on.
     const bool sent = head_sent_ && error != NGHTTP2_REFUSED_STREAM;
-    const bool went_stale = reused_ && heads_ == 0 && (!sent || client_.is_torn_down());
+    // Any stream but the first may have been one too many, and do better on another connection.
+    const bool went_stale = heads_ == 0 && (sent ? reused_ && client_.is_torn_down() : !is_first_);
     const Cause usual = error == NGHTTP2_PROTOCOL_ERROR ? Cause::bad_response
                         : went_stale                    ? Cause::stale_keepalive
                                                         : Cause::closed;
-    events_.on_backend_failure(client_.failure_.value_or(base::Failure{usual, sent}));
+    events_.on_backend_failure({usual, sent});
   }
 
   void note_progress() {
@@ -106,7 +118,9 @@ class Http2Client::Call final : public Http2Stream, public BackendStream {
   bool flush() override { return await_output(); }
 
   void finish(Keepalive* keepalive) override {
-    if (!input_ended_ || !output_ended_ || has_output()) reset(NGHTTP2_CANCEL);
+    const bool whole = input_ended_ && output_ended_ && !has_output();
+    if (!whole) reset(NGHTTP2_CANCEL);
+    client_.carried_upload_ |= whole && has_body_;
     release();
     client_.on_call_finished(keepalive);
   }
@@ -116,8 +130,10 @@ class Http2Client::Call final : public Http2Stream, public BackendStream {
   config::BackendTimeouts timeouts_;
   http::Limits limits_;
   unsigned heads_ = 0;
+  bool is_first_;
   bool reused_;
   bool is_head_ = false;
+  bool has_body_ = false;
   bool answered_ = false;
   bool complete_ = false;
 };
@@ -151,22 +167,31 @@ void Http2Client::on_call_finished(Keepalive* keepalive) {
   if (is_torn_down()) return;
   offer(keepalive);
   if (calls_ > 0 || is_torn_down()) return;
-  if (!is_kept() || !connected_) return close();
+  if (!is_kept() || !connected_) return wind_up();
   idle_since_ = Http2Connection::loop().now();
   socket_.expire_after(idle_limit());
 }
 
 void Http2Client::on_connected() {
   connected_ = true;
-  if (Http2Stream* first = first_stream()) static_cast<Call*>(first)->announce_connection();
+  if (Http2Stream* first = first_in_use()) static_cast<Call*>(first)->announce_connection();
+}
+
+size_t Http2Client::on_data(std::string_view bytes) {
+  return phase_ == Phase::lingering ? bytes.size() : Http2Connection::on_data(bytes);
 }
 
 void Http2Client::on_written(bool finished) {
-  if (finished || (calls_ == 0 && !is_kept())) close();
+  if (finished && calls_ > 0) return close();
+  if (finished || (calls_ == 0 && !is_kept())) wind_up();
+  if (phase_ != Phase::flushing || (has_streams() && !finished)) return;
+  // A window update that met a closed socket would draw a reset, which could destroy the last frames.
+  phase_ = Phase::lingering;
+  socket_.shutdown();
 }
 
 void Http2Client::on_timeout() {
-  if (calls_ == 0) close();
+  if (calls_ == 0) phase_ == Phase::open ? wind_up() : close();
 }
 
 void Http2Client::on_error(int error) {
@@ -181,7 +206,20 @@ void Http2Client::on_broken() {
 
 void Http2Client::on_dropped() {
   retired_ = true;
-  if (calls_ == 0) close();
+  if (calls_ == 0) wind_up();
+}
+
+// Ends a connection that has no calls. An upload that was answered early may still be on its way.
+void Http2Client::wind_up() {
+  if (!carried_upload_) return close();
+  if (phase_ != Phase::open || is_torn_down()) return;
+  phase_ = Phase::flushing;
+  leave_keepalive();
+  Http2Connection::loop().adopt(*this);
+  // No request keeps the backend's counters alive any more.
+  socket_.stop_counting();
+  socket_.expire_after(kLinger);
+  want_output();
 }
 
 void Http2Client::close() {

@@ -6,7 +6,7 @@
 
 namespace ringway::wire {
 
-class Http2Client final : public BackendConnection, private Http2Connection {
+class Http2Client final : public BackendConnection, private Http2Connection, private io::Orphan {
  public:
   // Make it with io::spawn, and send a request at once.
   Http2Client(io::Loop& loop, std::shared_ptr<const io::Target> target, base::Duration connect_timeout,
@@ -18,8 +18,11 @@ class Http2Client final : public BackendConnection, private Http2Connection {
 
  private:
   class Call;
+  // While `flushing`, it writes its last frames. While `lingering`, it waits for the backend to close.
+  enum class Phase : uint8_t { open, flushing, lingering };
 
   void on_connected() override;
+  size_t on_data(std::string_view bytes) override;
   void on_eof() override { close(); }
   void on_timeout() override;
   void on_error(int error) override;
@@ -27,17 +30,22 @@ class Http2Client final : public BackendConnection, private Http2Connection {
   void on_written(bool finished) override;
   void on_broken() override;
   void on_dropped() override;
+  void on_loop_end() override { close(); }
+  bool is_connecting() const override { return !connected_; }
 
   void offer(Keepalive* keepalive);
   void on_call_finished(Keepalive* keepalive);
+  void wind_up();
   void close();
 
   std::string_view scheme_;
   std::optional<base::Failure> failure_;  // of the whole connection, if it is more than that it closed
   size_t calls_ = 0;
+  Phase phase_ = Phase::open;
   bool connected_ = false;
   bool used_ = false;
   bool retired_ = false;
+  bool carried_upload_ = false;
 };
 
 }  // namespace ringway::wire

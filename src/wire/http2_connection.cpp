@@ -218,8 +218,9 @@ void Http2Connection::on_output_wanted() {
   if (!torn_down_) on_written(nghttp2_session_want_read(session()) == 0 && nghttp2_session_want_write(session()) == 0);
 }
 
-bool Http2Connection::has_users() const {
-  return std::ranges::any_of(streams_, [](const Http2Stream& stream) { return !stream.released_; });
+Http2Stream* Http2Connection::first_in_use() {
+  const auto found = std::ranges::find(streams_, false, &Http2Stream::released_);
+  return found != streams_.end() ? &*found : nullptr;
 }
 
 void Http2Connection::tear_down() {

@@ -95,9 +95,10 @@ class Http2Connection : protected io::SocketHandler {
   void want_output() { socket_.ask_for_output(); }
   // Closes the socket and every stream.
   void tear_down();
-  bool has_users() const;
+  // The oldest stream that has not been released, or null.
+  Http2Stream* first_in_use();
   bool is_torn_down() const { return torn_down_; }
-  Http2Stream* first_stream() { return streams_.empty() ? nullptr : &streams_.front(); }
+  bool has_streams() const { return !streams_.empty(); }
 
   // A server's streams begin with the peer's HEADERS.
   virtual Http2Stream* accept_stream() { return nullptr; }

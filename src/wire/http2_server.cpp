@@ -32,20 +32,23 @@ class Http2Server::Request final : public Http2Stream, private ClientStream {
     cancel();
     head_ = std::exchange(incoming_, {});
     head_ended_ = ended;
-    if (head_.too_large()) return refuse(431);
     http::Request& request = scratch_request();
-    if (!head_.read(request, ended)) {
+    // Of a head that is too large, this reads the fields within the limits, which tell how to answer it.
+    const bool well_formed = head_.read(request, ended);
+    is_head_ = request.is_head();
+    is_grpc_ = http::is_grpc(request);
+    if (head_.too_large()) return refuse(431);
+    if (!well_formed) {
       // The reset goes in place of the answer, which is only counted.
       reset(NGHTTP2_PROTOCOL_ERROR);
       server_.owner_.on_refused(*this, 400);
       return release();
     }
     if (request.method == "CONNECT") return refuse(405);
-    is_head_ = request.is_head();
     has_body_ = request.body != http::Body::none;
     const config::ClientTimeouts& timeouts = server_.owner_.settings().timeouts;
     // A gRPC stream may rightly be quiet for long.
-    patience_ = has_body_ && http::is_grpc(request) ? timeouts.tunnel : timeouts.stall;
+    patience_ = has_body_ && is_grpc_ ? timeouts.tunnel : timeouts.stall;
     note_progress();
     server_.owner_.on_request(*this, request);
   }
@@ -93,6 +96,7 @@ class Http2Server::Request final : public Http2Stream, private ClientStream {
     head_.read(scratch_request(), head_ended_);
     return scratch_request();
   }
+  bool is_grpc() const override { return is_grpc_; }
   std::optional<base::Ends> ends() const override { return server_.socket_.ends(); }
 
   bool send_response(const http::Response& response) override {
@@ -136,6 +140,7 @@ class Http2Server::Request final : public Http2Stream, private ClientStream {
   bool begun_ = false;
   bool head_ended_ = false;
   bool is_head_ = false;
+  bool is_grpc_ = false;
   bool has_body_ = false;
 };
 
@@ -188,7 +193,7 @@ void Http2Server::on_written(bool finished) {
 void Http2Server::on_timeout() {
   if (phase_ == Phase::warned) return go_away();
   if (phase_ == Phase::lingering || socket_.congested()) return close();
-  if (has_users()) return socket_.expire_when_idle(owner_.settings().timeouts.idle);
+  if (first_in_use() != nullptr) return socket_.expire_when_idle(owner_.settings().timeouts.idle);
   phase_ == Phase::open ? go_away() : close();
 }
 

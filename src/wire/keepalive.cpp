@@ -28,6 +28,10 @@ BackendConnection* Keepalive::take(base::Time since) {
   return &connection;
 }
 
+BackendConnection* Keepalive::take_connecting() {
+  return !idle_.empty() && idle_.back().is_connecting() ? take(base::Time::min()) : nullptr;
+}
+
 void Keepalive::trim(size_t most) {
   while (idle_.size() > most) {
     BackendConnection& oldest = idle_.front();

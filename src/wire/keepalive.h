@@ -1,6 +1,5 @@
 // Connections to one backend that can take a request.
-// The one used last is taken first: it is the warmest and the least likely to be
-// stale.
+// The one used last is taken first: it is the warmest and the least likely to be stale.
 #pragma once
 
 #include <boost/intrusive/list.hpp>
@@ -18,6 +17,8 @@ class Keepalive {
   void configure(const config::Keepalive& settings);
   // A connection that has been idle since `since` at the earliest, or null.
   BackendConnection* take(base::Time since);
+  // A connection that is still being opened, and so cannot be stale, or null.
+  BackendConnection* take_connecting();
   void clear() { trim(0); }
   bool empty() const { return idle_.empty(); }
 

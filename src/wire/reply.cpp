@@ -6,8 +6,21 @@
 #include <utility>
 
 #include "http/date.h"
+#include "http/grpc.h"
 
 namespace ringway::wire {
+namespace {
+
+// A gRPC client looks for its status in trailers, or in a response that is nothing else.
+void reply_grpc(ClientStream& stream, int status, base::FunctionRef<void(http::Fields&)> edit) {
+  http::Response response;
+  response.fields.add("content-type", "application/grpc");
+  http::add_grpc_status(response.fields, status);
+  edit(response.fields);
+  stream.send_response(response);
+}
+
+}  // namespace
 
 void ensure_date(http::Response& response) {
   if (response.fields.has(http::Name::date)) return;
@@ -34,6 +47,7 @@ void reply(ClientStream& stream, int status, std::string_view content_type, std:
 }
 
 void reply(ClientStream& stream, int status, base::FunctionRef<void(http::Fields&)> edit) {
+  if (stream.is_grpc()) return reply_grpc(stream, status, edit);
   http::Fields fields;
   fields.add("Content-Type", "text/plain");
   fields.add("Cache-Control", "no-store");
@@ -44,6 +58,12 @@ void reply(ClientStream& stream, int status, base::FunctionRef<void(http::Fields
 
 void reply(ClientStream& stream, int status) {
   reply(stream, status, [](http::Fields&) {});
+}
+
+void end_grpc(ClientStream& stream, int status) {
+  http::Fields trailers;
+  http::add_grpc_status(trailers, status);
+  stream.send_end(trailers);
 }
 
 }  // namespace ringway::wire

@@ -54,6 +54,8 @@ class ClientStream : public Stream {
   virtual void attach(ClientEvents& events) = 0;
   // The request as it was received, until the final response has begun.
   virtual http::Request& request() = 0;
+  // Whether the request is known to be a gRPC call, even if it is refused.
+  virtual bool is_grpc() const { return false; }
   // Of its connection; none on a Unix socket.
   virtual std::optional<base::Ends> ends() const = 0;
   // Any number of interim responses and then the final one. False means congested.

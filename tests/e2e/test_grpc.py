@@ -186,6 +186,19 @@ def test_an_error_is_a_trailers_only_response(front, new_address):
     assert (stream.status, stream.get("grpc-status"), stream.body, stream.trailers) == (200, "14", b"", [])
 
 
+def test_too_much_metadata_is_a_grpc_status(front, scripted_backend):
+    backend = scripted_backend()
+    proxy, channel = front([backend])
+    error = failure(call, channel, metadata=[(f"x-{n}", "v") for n in range(300)])
+    assert (error.code(), error.details()) == (Code.RESOURCE_EXHAUSTED, "Request Header Fields Too Large")
+    large = [(f"x-{n}", "v" * 7000) for n in range(10)]
+    client = h2.connect(proxy)
+    stream = client.post("/test/Echo", ("content-type", "application/grpc"), *large).wait()
+    assert (stream.status, stream.get("grpc-status"), stream.body) == (200, "8", b"")
+    assert client.post("/test/Echo", ("content-type", "text/plain"), *large).wait().status == 431
+    assert backend.is_quiet()
+
+
 def test_a_backends_reset_after_the_deadline_is_a_deadline_error(front, scripted_backend):
     backend = scripted_backend()
     proxy, _ = front([backend])

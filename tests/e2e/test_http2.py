@@ -88,6 +88,8 @@ def test_a_body_of_the_wrong_length_never_arrives_whole(wire, client, rest):
 def test_what_is_too_large_or_not_offered_gets_a_status(wire, client):
     assert client.fetch("/", *[(f"x-{n}", "v" * 7000) for n in range(10)]).status == 431
     assert client.fetch("/", *[(f"x-{n}", "v") for n in range(300)]).status == 431
+    refused = client.fetch("/", *[(f"x-{n}", "v") for n in range(300)], method="HEAD")
+    assert (refused.status, refused.body) == (431, b"")
     assert client.open([(":method", "CONNECT"), (":authority", f"{HOST}:443")]).wait().status == 405
     assert h2.ENABLE_CONNECT_PROTOCOL not in client.settings
     assert wire.backend.is_quiet()

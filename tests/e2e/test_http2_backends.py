@@ -1,6 +1,7 @@
 """HTTP/2 to backends: every pairing of versions, shared connections, retries, flow control and real programs."""
 
 import random
+import signal
 
 import pytest
 
@@ -8,6 +9,8 @@ from harness import h2, messages, tls
 from harness.cluster import KEYS, NO_EJECTION, QUICK_CHECKS, Cluster, keys_of, moved_keys, placement, wait_for_health
 from harness.config import make_config
 from harness.messages import CHUNKED, HOST, assert_same, chunk
+from harness.scripted import next_called
+from harness.wait import wait_until
 
 MIB = 1 << 20
 LARGE = random.Random(2).randbytes(3 * MIB + 1)
@@ -162,6 +165,54 @@ def test_a_stalled_stream_shuts_its_window_at_the_backend_and_no_other(wire):
     assert_same(stream.wait().body, LARGE)
 
 
+# Early answers
+
+@pytest.mark.parametrize("ending", ["unkept", "goaway", "reload"])
+@pytest.mark.parametrize("body", [b"", LARGE], ids=["empty", "large"])
+def test_an_upload_that_was_answered_early_arrives_whole(make_wire, background, ending, body):
+    wire = make_wire(keepalive={"max": 0} if ending == "unkept" else {})
+    wire.client.send_request("/", CHUNKED, method="POST")
+    server = h2.accept(wire.backend)
+    call = server.accept()
+    call.respond(202)
+    assert wire.client.read_response().status == 202
+    if ending == "goaway":
+        server.go_away(call.id)
+        server.sync()
+    elif ending == "reload":
+        wire.proxy.config["pools"]["app"]["keepalive"] = {"max": 0}
+        wire.proxy.reload()
+    trailers = [("x-sum", "12")]
+    background(lambda: wire.client.send((chunk(body) if body else b"") + b"0\r\nx-sum: 12\r\n\r\n"))
+    assert_same(call.wait().body, body)
+    assert call.trailers == trailers
+    server.peer.read_to_eof()
+
+
+@pytest.mark.parametrize("then", ["window", "stop"])
+def test_the_end_of_an_upload_waits_for_its_window(make_wire, then):
+    wire = make_wire(keepalive={"max": 0})
+    wire.client.send_request("/", CHUNKED, method="POST")
+    server = h2.accept(wire.backend)
+    call = server.accept()
+    call.reading = False
+    call.respond(202)
+    assert wire.client.read_response().status == 202
+    wire.client.send(chunk(bytes(h2.FIRST_WINDOW)))
+    server.until(lambda: len(call.body) == h2.FIRST_WINDOW)
+    wire.client.send(messages.LAST_CHUNK)
+    wire.proxy.wait_for_metric("ringway_backend_active", 0)
+    if then == "stop":
+        wire.proxy.signal(signal.SIGTERM)
+        assert wire.proxy.wait_for_exit() == 0
+        return
+    call.resume()
+    call.wait()
+    before = wire.proxy.open_descriptors()
+    server.peer.close()
+    wait_until(lambda: wire.proxy.open_descriptors() < before, "the connection to be closed")
+
+
 # Retries
 
 @pytest.mark.parametrize("how", ["refused", "goaway"])
@@ -215,10 +266,74 @@ def test_a_lost_connection_has_all_its_streams_sent_again(wire):
     for _ in streams:
         server.accept()
     server.peer.close()
+    server = h2.accept(wire.backend)
     for _ in streams:
-        call = h2.accept(wire.backend).accept()
+        call = server.accept()
         call.respond(body=call.get(":path").encode())
     assert [stream.wait().body for stream in streams] == [b"/%d" % n for n in range(5)]
+    assert wire.backend.is_quiet()
+
+
+def lose_streams(wire, count):
+    """The client's streams, once the backend has closed the connection that they were on."""
+    client, server = warmed(wire)
+    streams = [client.get() for _ in range(count)]
+    for _ in streams:
+        server.accept()
+    server.peer.close()
+    return streams
+
+
+def test_streams_that_lose_the_new_connection_too_give_up(wire):
+    streams = lose_streams(wire, 5)
+    server = h2.accept(wire.backend)
+    for _ in streams:
+        server.accept()
+    server.peer.close()
+    assert [stream.wait().status for stream in streams] == [502] * 5
+    assert wire.backend.is_quiet()
+
+
+def test_streams_that_the_new_connection_has_no_room_for_open_their_own(wire):
+    streams = lose_streams(wire, 3)
+    server = h2.accept(wire.backend)
+    server.accept().respond()
+    for _ in range(2):
+        server.accept().reset(h2.REFUSED_STREAM)
+    for _ in range(2):
+        h2.accept(wire.backend).accept().respond()
+    assert [stream.wait().status for stream in streams] == [200] * 3
+
+
+def test_a_post_that_a_new_connection_refuses_goes_to_the_successor(ringway, scripted_backend):
+    backends = [scripted_backend(name) for name in "ab"]
+    client = ringway(speaking_http2(make_config(backends))).connect()
+    client.send_request(method="POST", body=b"once")
+    owner = next_called(backends)
+    h2.accept(owner).accept().wait().reset(h2.REFUSED_STREAM)
+    backends.remove(owner)
+    call = h2.accept(backends[0]).accept().wait()
+    call.respond(201)
+    assert (call.body, client.read_response().status) == (b"once", 201)
+
+
+def test_a_failed_connect_counts_once_however_many_streams_wait(ringway, http2_backend):
+    cluster = Cluster(ringway, http2_backend, "ab", start=False, health={"type": "none"},
+                      passive={"connect_errors": 2, "duration": "1h"})
+    cluster.proxy.write_config({**speaking_http2(cluster.proxy.config), "workers": 1})
+    proxy = cluster.proxy.start()
+    key = min(keys_of("a", placement(proxy, KEYS[:60])))
+    cluster["a"].kill()
+    client = h2.connect(proxy)
+    for failed in (10, 20):
+        streams = [client.new_stream() for _ in range(10)]
+        client.send(b"".join(client.field_frames(stream.id, h2.request(key), True) for stream in streams))
+        assert {stream.wait().backend for stream in streams} == {"b"}
+        # Had the first ten ejected it, the next ten would not have tried it.
+        proxy.wait_for_metric("ringway_backend_errors_total", failed, backend="a", cause="connect_error")
+        if failed == 10:
+            proxy.reload()  # so that an ejection would have reached the worker
+    wait_for_health(proxy, "a", False)
 
 
 @pytest.mark.parametrize("health", [{"type": "none"}, QUICK_CHECKS], ids=["unchecked", "checked"])

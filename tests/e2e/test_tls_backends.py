@@ -137,6 +137,47 @@ def test_an_answer_that_was_cut_does_not_end_with_close_notify(ringway, scripted
             client.read_to_eof()
 
 
+def ask_through_tls(ringway, backend):
+    """A client that has sent a request, and the backend's end once it has read it."""
+    client = ringway(make_config([backend], tls=pool_tls())).connect()
+    client.send_request("/")
+    server = tls.accept(backend.accept())
+    server.read_request()
+    return client, server
+
+
+@pytest.mark.parametrize("how", ["close_notify", "FIN"])
+def test_a_body_that_ends_at_the_close_is_whole_only_with_close_notify(ringway, scripted_backend, how):
+    client, server = ask_through_tls(ringway, scripted_backend())
+    server.respond(body=None)
+    server.send(b"part")
+    if how == "close_notify":
+        server.sock.unwrap()
+        assert client.read_response().body == b"part"
+    else:
+        server.half_close()
+        assert client.read_response_head().chunked
+        assert client.read_to_end() == chunk(b"part")
+
+
+@pytest.mark.parametrize("answer", [
+    response(body=b"all"), response(200, CHUNKED, body=None) + chunk(b"all") + LAST_CHUNK], ids=["length", "chunks"])
+def test_a_body_with_its_own_end_needs_no_close_notify(ringway, scripted_backend, answer):
+    client, server = ask_through_tls(ringway, scripted_backend())
+    server.send(answer)
+    server.half_close()
+    assert client.read_response().body == b"all"
+
+
+def test_a_tunnel_needs_no_close_notify(ringway, scripted_backend):
+    backend = scripted_backend()
+    client = ringway(make_config([backend], "tcp", tls=pool_tls())).connect()
+    server = tls.accept(backend.accept())
+    server.send(b"all")
+    server.half_close()
+    assert client.read_to_eof() == b"all"
+
+
 def test_websockets_converse_through_both_sides(ringway, new_address):
     address = new_address()
     proxy = ringway(make_config([address], listener={"tls": listener_tls()}, tls=pool_tls()))
