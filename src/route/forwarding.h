@@ -22,15 +22,7 @@ class Forwarder {
   Result prepare(http::Request& request, const config::Listener& listener, const Peer& from);
 
  private:
-  int count_hop(http::Request& request);
-  void name_peer(http::Request& request, const Peer& from);
-
-  std::string max_forwards_;
-  std::string forwarded_;
-  std::string forwarded_for_;
-  base::Ip::Text peer_storage_{};
-  base::Ip::Text client_storage_{};
-  std::string_view peer_;
+  std::string storage_;
 };
 
 }  // namespace ringway::route
