@@ -48,13 +48,11 @@ std::optional<Ip> Ip::parse(std::string_view text) {
   return std::nullopt;
 }
 
-bool Ip::is_v4() const { return std::string_view(bytes_.data(), kMappedPrefix.size()) == kMappedPrefix; }
+bool Ip::is_v4() const { return v6_bytes().starts_with(kMappedPrefix); }
 
 bool Ip::is_unspecified() const { return bytes().find_first_not_of('\0') == std::string_view::npos; }
 
-std::string_view Ip::bytes() const {
-  return std::string_view(bytes_.data(), bytes_.size()).substr(is_v4() ? kMappedPrefix.size() : 0);
-}
+std::string_view Ip::bytes() const { return v6_bytes().substr(is_v4() ? kMappedPrefix.size() : 0); }
 
 Ip Ip::masked(unsigned prefix) const {
   const unsigned kept = prefix + (is_v4() ? 96 : 0);

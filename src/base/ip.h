@@ -18,12 +18,19 @@ class Ip {
   Ip() = default;
   // From 4 or 16 bytes in network order.
   static Ip from_bytes(std::string_view bytes);
+  // From an in_addr or an in6_addr.
+  template <class Raw>
+  static Ip of(const Raw& raw) {
+    return from_bytes({reinterpret_cast<const char*>(&raw), sizeof raw});
+  }
   static std::optional<Ip> parse(std::string_view text);
 
   bool is_v4() const;
   bool is_unspecified() const;
   // 4 or 16 bytes in network order.
   std::string_view bytes() const;
+  // Always 16, with IPv4 mapped.
+  std::string_view v6_bytes() const { return {bytes_.data(), bytes_.size()}; }
   // The address with all but its first `prefix` bits cleared.
   Ip masked(unsigned prefix) const;
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "config/mapping.h"
+#include "io/listen.h"
 
 namespace ringway::config {
 namespace {
@@ -15,13 +16,6 @@ namespace {
 using base::Endpoint;
 using base::Ip;
 using ListenersByAddress = std::map<Endpoint, const Listener*>;
-
-// Whether a socket on `wide` takes what is sent to `narrow`. One on [::] takes IPv4 as well.
-bool covers(const Endpoint& wide, const Endpoint& narrow) {
-  if (wide == narrow) return true;
-  if (wide.is_unix() || narrow.is_unix() || wide.port != narrow.port) return false;
-  return wide.ip.is_unspecified() && (!wide.ip.is_v4() || narrow.ip.is_v4());
-}
 
 ListenersByAddress check_addresses(std::span<const DeclaredListener> listeners, bool udp, const Admin& admin) {
   ListenersByAddress taken;
@@ -32,7 +26,7 @@ ListenersByAddress check_addresses(std::span<const DeclaredListener> listeners, 
     if (!fresh) {
       listener.listen->reject(fmt::format("listeners {} and {} both use {}", quote(first->second->name),
                                           quote(listener.settings.name), address.to_string()));
-    } else if (admin.listen && (covers(address, *admin.listen) || covers(*admin.listen, address))) {
+    } else if (admin.listen && io::overlap(address, *admin.listen)) {
       listener.listen->reject(fmt::format("{} overlaps the admin port {}; change this or admin.listen",
                                           address.to_string(), admin.listen->to_string()));
     }

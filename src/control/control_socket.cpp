@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -52,13 +51,7 @@ int knock(const fs::path& path) {
   const fs::path directory = path.parent_path();
   if (::access(directory.c_str(), F_OK) != 0) return errno;
   if (directory != kSystemDirectory && !is_own(directory)) return EPERM;
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.native().copy(address.sun_path, sizeof address.sun_path - 1);
-  const io::Fd fd(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!fd) return errno;
-  return ::connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 || errno == EAGAIN
-             ? 0
-             : errno;
+  return io::knock({.path = path});
 }
 
 }  // namespace

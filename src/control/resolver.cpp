@@ -17,11 +17,6 @@ void require(int status) {
   if (status != ARES_SUCCESS) throw std::runtime_error(fmt::format("dns: {}", ares_strerror(status)));
 }
 
-template <class Address>
-base::Ip to_ip(const Address& address) {
-  return base::Ip::from_bytes({reinterpret_cast<const char*>(&address), sizeof address});
-}
-
 Answer to_answer(int status, Records records) {
   records.normalise();
   if (!records.empty()) return {std::move(records)};
@@ -39,8 +34,8 @@ Answer read_addresses(int status, const ares_addrinfo* result) {
   Records records;
   for (const auto* node = result != nullptr ? result->nodes : nullptr; node != nullptr; node = node->ai_next) {
     records.addresses.push_back(node->ai_family == AF_INET
-                                    ? to_ip(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr)
-                                    : to_ip(reinterpret_cast<const sockaddr_in6*>(node->ai_addr)->sin6_addr));
+                                    ? base::Ip::of(reinterpret_cast<const sockaddr_in*>(node->ai_addr)->sin_addr)
+                                    : base::Ip::of(reinterpret_cast<const sockaddr_in6*>(node->ai_addr)->sin6_addr));
   }
   if (fills_a_message(records.addresses)) return {.error = "The answer has over 4,000 A or 2,300 AAAA records"};
   return to_answer(status, std::move(records));

@@ -23,11 +23,6 @@ Specific unwrap(const Address& address) {
   return specific;
 }
 
-template <class Raw>
-base::Ip to_ip(const Raw& raw) {
-  return base::Ip::from_bytes({reinterpret_cast<const char*>(&raw), sizeof raw});
-}
-
 }  // namespace
 
 Address Address::of(const base::Endpoint& endpoint) {
@@ -47,8 +42,8 @@ Address Address::of(const base::Endpoint& endpoint) {
 }
 
 std::optional<base::Ip> Address::ip() const {
-  if (storage.ss_family == AF_INET) return to_ip(unwrap<sockaddr_in>(*this).sin_addr);
-  if (storage.ss_family == AF_INET6) return to_ip(unwrap<sockaddr_in6>(*this).sin6_addr);
+  if (storage.ss_family == AF_INET) return base::Ip::of(unwrap<sockaddr_in>(*this).sin_addr);
+  if (storage.ss_family == AF_INET6) return base::Ip::of(unwrap<sockaddr_in6>(*this).sin6_addr);
   return std::nullopt;
 }
 

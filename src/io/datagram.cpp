@@ -24,11 +24,6 @@ struct Envelope {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> control;
 };
 
-template <class Raw>
-base::Ip to_ip(const Raw& raw) {
-  return base::Ip::from_bytes({reinterpret_cast<const char*>(&raw), sizeof raw});
-}
-
 template <class Plain>
 Plain data_of(const cmsghdr* header) {
   Plain plain;
@@ -39,18 +34,18 @@ Plain data_of(const cmsghdr* header) {
 DatagramPath path_of(const Envelope& envelope, const msghdr& message) {
   const auto& [v4, v6] = std::tie(envelope.name.v4, envelope.name.v6);
   const bool is_v4 = v4.sin_family == AF_INET;
-  DatagramPath path{is_v4 ? to_ip(v4.sin_addr) : to_ip(v6.sin6_addr), {}, is_v4 ? 0 : v6.sin6_scope_id, v4.sin_port};
+  DatagramPath path{
+      is_v4 ? base::Ip::of(v4.sin_addr) : base::Ip::of(v6.sin6_addr), {}, is_v4 ? 0 : v6.sin6_scope_id, v4.sin_port};
   if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) {
-    path.local =
-        is_v4 ? to_ip(data_of<in_pktinfo>(header).ipi_spec_dst) : to_ip(data_of<in6_pktinfo>(header).ipi6_addr);
+    path.local = is_v4 ? base::Ip::of(data_of<in_pktinfo>(header).ipi_spec_dst)
+                       : base::Ip::of(data_of<in6_pktinfo>(header).ipi6_addr);
   }
   return path;
 }
 
 in6_addr as_v6(const base::Ip& ip) {
   in6_addr address{};
-  address.s6_addr[10] = address.s6_addr[11] = 0xFF;
-  std::memcpy(address.s6_addr + sizeof address - ip.bytes().size(), ip.bytes().data(), ip.bytes().size());
+  std::memcpy(&address, ip.v6_bytes().data(), sizeof address);
   return address;
 }
 

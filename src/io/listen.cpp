@@ -35,10 +35,7 @@ Fd datagram_listener(const Address& address) {
 
 bool is_abandoned_socket(const base::Endpoint& endpoint) {
   struct stat status{};
-  if (lstat(endpoint.path.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) return false;
-  Address address = Address::of(endpoint);
-  const Fd probe = stream_socket(address);
-  return connect(probe.get(), address.get(), address.size) != 0 && errno == ECONNREFUSED;
+  return lstat(endpoint.path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode) && knock(endpoint) == ECONNREFUSED;
 }
 
 ino_t inode_of(const std::string& path) {
@@ -88,6 +85,12 @@ void ListenSockets::listen_on_port(bool exclusive) {
   require(set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1) && (datagrams_ || listen(fd.get(), kBacklog) == 0));
   require(getsockname(fd.get(), address.get(), &address.size) == 0);
   endpoint_.port = address.port();
+}
+
+int knock(const base::Endpoint& path) {
+  Address address = Address::of(path);
+  const Fd probe = stream_socket(address);
+  return probe && (connect(probe.get(), address.get(), address.size) == 0 || errno == EAGAIN) ? 0 : errno;
 }
 
 bool overlap(const base::Endpoint& a, const base::Endpoint& b) {

@@ -41,6 +41,9 @@ class ListenSockets {
   ino_t inode_ = 0;
 };
 
+// 0 if somebody listens on the Unix socket, or else the errno that says why not.
+int knock(const base::Endpoint& path);
+
 // Whether a connection could be meant for either.
 bool overlap(const base::Endpoint& a, const base::Endpoint& b);
 

@@ -92,9 +92,7 @@ ProxyHeader parse_binary(std::string_view input) {
 // Both addresses of a header are of one family, so IPv4 beside IPv6 is mapped.
 std::string text_of(const base::Ip& ip, bool v4) { return (ip.is_v4() && !v4 ? "::ffff:" : "") + ip.to_string(); }
 
-std::string bytes_of(const base::Ip& ip, bool v4) {
-  return std::string(ip.is_v4() && !v4 ? "\0\0\0\0\0\0\0\0\0\0\xFF\xFF"sv : "").append(ip.bytes());
-}
+std::string bytes_of(const base::Ip& ip, bool v4) { return std::string(v4 ? ip.bytes() : ip.v6_bytes()); }
 
 std::string two_bytes(size_t number) { return {static_cast<char>(number >> 8), static_cast<char>(number)}; }
 
