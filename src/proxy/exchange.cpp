@@ -116,6 +116,8 @@ wire::BackendConnection* Exchange::take(wire::Keepalive& keepalive, base::Time s
 // Null if the connection must not be used again.
 wire::Keepalive* Exchange::keepalive() {
   if (generation_ != backend().generation()) return nullptr;
+  // Only a login needs its connection kept when reuse is off.
+  if (pool().settings().proxy_protocol && pool().settings().keepalive.max == 0) return nullptr;
   return private_connection_ ? &session_.keep_private(backend(), pool().settings().keepalive.idle)
                              : &backend().keepalive();
 }

@@ -226,6 +226,17 @@ def test_a_backend_connection_serves_one_client_and_ends_with_it(make_wire):
     servers[0].expect_end()
 
 
+def test_reuse_can_be_turned_off(make_wire):
+    wire = make_wire(proxy_protocol="v1", keepalive={"max": 0})
+    wire.client.send_request()
+    server = wire.backend.accept()
+    server.read_until(b"\r\n")
+    server.read_request()
+    server.respond()
+    assert wire.client.read_response().status == 200
+    server.expect_end()
+
+
 def test_accepting_needs_trusted_proxies(ringway, new_address):
     result = ringway(make_config([new_address()], listener={"proxy_protocol": True}), start=False).command("check")
     assert result.returncode != 0 and "trusted_proxies" in result.stderr
