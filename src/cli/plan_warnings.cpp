@@ -49,6 +49,20 @@ void warn_of_scheme(const ring::Scheme& before, const ring::Scheme& after, Warni
   };
   compare("vnodes", before.vnodes, after.vnodes);
   compare("probes", before.probes, after.probes);
+  compare("min_size", before.min_size, after.min_size);
+  compare("table_size", before.table_size, after.table_size);
+}
+
+// An id that is not given comes from the backend's place in the list.
+void warn_of_new_ids(const config::Pool& before, const config::Pool& after, Warnings& warnings) {
+  const control::ByName earlier(before.backends, &config::Backend::name);
+  const auto renumbered = std::ranges::find_if(after.backends, [&](const config::Backend& backend) {
+    const config::Backend* old = earlier.find(backend.name);
+    return old != nullptr && old->id != 0 && backend.id != 0 && old->id != backend.id;
+  });
+  if (renumbered == after.backends.end()) return;
+  warnings.push_back(fmt::format("the id of {} changes from {} to {}; keys follow the id, so give each backend its own",
+                                 renumbered->name, earlier.find(renumbered->name)->id, renumbered->id));
 }
 
 void warn_of_renames(const config::Pool& before, const config::Pool& after, Warnings& warnings) {
@@ -120,6 +134,7 @@ Warnings pool_warnings(const config::Pool* before, const config::Pool* after, co
   Warnings warnings;
   warn_of_key(*before, *after, warnings);
   warn_of_scheme(before->ring, after->ring, warnings);
+  warn_of_new_ids(*before, *after, warnings);
   warn_of_renames(*before, *after, warnings);
   warn_of_guard(*before, *after, plan.moved, warnings);
   if (plan.moved) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "config/addresses.h"
 #include "config/bounds.h"
 #include "config/mapping.h"
@@ -30,16 +31,26 @@ void forbid(Mapping& keys, std::string_view key, std::string_view cause) {
   if (const auto value = keys.find(key)) value->key().reject(fmt::format("\"{}\" {}", key, cause));
 }
 
-void read_shared_keys(Mapping& keys, Backend& backend) {
-  keys.read("weight", backend.weight, Number{0.01, 1000});
+std::optional<int64_t> ring_token(const Value& value) {
+  const std::string_view text = value.text();
+  if (const auto number = base::parse_integer<int64_t>(base::trim(text))) return number;
+  return value.expected(fmt::format("a whole number from {} to {}", INT64_MIN, INT64_MAX),
+                        text.find(',') != std::string_view::npos ? "put several in a list, as in [-5, 70]" : "");
+}
+
+// Returns the weight, if it is given and valid.
+std::optional<Value> read_shared_keys(Mapping& keys, Backend& backend) {
   keys.read("state", backend.state, one_of<State>(kStates));
   keys.read("max_active", backend.max_active, Integer{0, kMaxCount});
+  return keys.read("weight", backend.weight, Number{0.01, 1000});
 }
 
 void read_fixed(Mapping& keys, DeclaredBackend& backend) {
   backend.name = keys.read("name", backend.settings.name, name);
   backend.address = keys.require("address", backend.settings.address, backend_address);
-  read_shared_keys(keys, backend.settings);
+  backend.weight = read_shared_keys(keys, backend.settings);
+  backend.id = keys.read("id", backend.settings.id, Integer{1, INT32_MAX});
+  backend.tokens = keys.read("tokens", backend.settings.tokens, list_of(ring_token));
   forbid(keys, "max_backends", "belongs to a dns or srv entry");
   if (backend.address && !keys.mentions("name")) name_after_address(backend);
 }
@@ -57,9 +68,9 @@ void read_discovery(Mapping& keys, Entry& entry) {
     discovery.host = address.host;
     discovery.port = address.endpoint.port;
   }
-  read_shared_keys(keys, discovery.each);
+  entry.backend.weight = read_shared_keys(keys, discovery.each);
   keys.read("max_backends", discovery.max_backends, Integer{1, kMaxBackends});
-  for (const std::string_view key : {"name", "address"}) {
+  for (const std::string_view key : {"name", "address", "id", "tokens"}) {
     forbid(keys, key, "cannot stand beside dns or srv, whose answers name and locate each backend");
   }
 }
@@ -87,20 +98,20 @@ Entry read_entry(const Value& value) {
   return entry;
 }
 
-std::vector<Discovery> distinct_sources(const std::vector<Entry>& entries) {
+std::vector<DeclaredSource> distinct_sources(const std::vector<Entry>& entries) {
   if (entries.size() > kMaxDiscovery) {
     entries[kMaxDiscovery].source->reject(
         fmt::format("a pool may have {} dns and srv entries, and this has {}", kMaxDiscovery, entries.size()));
     return {};
   }
-  std::vector<Discovery> sources;
+  std::vector<DeclaredSource> sources;
   std::unordered_map<std::string, uint32_t> lines;
   for (const Entry& entry : entries) {
     Discovery plain = entry.discovery;
     if (plain.host.ends_with('.')) plain.host.pop_back();
     const auto [first, fresh] = lines.emplace(plain.to_string(), entry.source->node().line);
     if (fresh) {
-      sources.push_back(entry.discovery);
+      sources.push_back({entry.discovery, *entry.source, entry.backend.weight});
     } else {
       entry.source->reject(
           fmt::format("duplicate source {}; it is already on line {}", quote(first->first), first->second));

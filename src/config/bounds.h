@@ -24,6 +24,7 @@ constexpr size_t kMaxPathBytes = 1024;  // of a route or a cookie
 constexpr size_t kMaxRoutes = 10'000;   // of one listener
 constexpr size_t kMaxHeaderEdits = 64;  // in one request_headers or response_headers
 constexpr size_t kMaxHeaderValueBytes = 8192;
+constexpr uint32_t kMaxListedSuccessors = 16;  // in a preference header
 
 constexpr size_t kMaxSecretFileBytes = 16384;
 constexpr size_t kMaxSecrets = 8;

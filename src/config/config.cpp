@@ -1,4 +1,4 @@
-// Settings spelled as they are in the file.
+// Settings in the forms that messages and rings need.
 #include "config/config.h"
 
 #include <fmt/core.h>
@@ -13,6 +13,13 @@ std::string Address::to_string() const {
 
 std::string Discovery::to_string() const {
   return kind == Kind::dns ? fmt::format("dns:{}:{}", host, port) : "srv:" + host;
+}
+
+std::vector<ring::Node> nodes_of(std::span<const Backend> backends) {
+  std::vector<ring::Node> nodes;
+  nodes.reserve(backends.size());
+  for (const Backend& backend : backends) nodes.push_back({backend.name, backend.weight, backend.id, backend.tokens});
+  return nodes;
 }
 
 std::string to_string(const KeySource& source) {

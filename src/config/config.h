@@ -164,6 +164,8 @@ struct Backend {
   double weight = 1;
   State state = State::active;
   std::optional<unsigned> max_active;  // none: the pool's
+  uint32_t id = 0;                     // for haproxy; the loader fills in the default
+  std::vector<int64_t> tokens;
   // Not in the file. A discovered backend's entry in Pool::discovery, and the rank of its SRV priority there, from 0.
   uint32_t source = 0;
   uint32_t tier = 0;
@@ -312,6 +314,13 @@ struct Tunnels {
   bool operator==(const Tunnels&) const = default;
 };
 
+struct PreferenceHeader {
+  std::string name = "X-Ringway-Preference";
+  unsigned successors = 2;
+
+  bool operator==(const PreferenceHeader&) const = default;
+};
+
 enum class WhenAllDown { fail, try_owner };
 
 struct Pool {
@@ -319,6 +328,7 @@ struct Pool {
   std::vector<KeySource> key{{KeyPart{}}};
   ClientPrefix client_prefix;
   ring::Scheme ring;
+  std::optional<PreferenceHeader> preference_header;
   bool strict = false;
   WhenAllDown when_all_down = WhenAllDown::fail;
   BackendProtocol protocol = BackendProtocol::http1;
@@ -401,6 +411,8 @@ struct Config {
 
   bool operator==(const Config&) const = default;
 };
+
+std::vector<ring::Node> nodes_of(std::span<const Backend> backends);
 
 // As written in the file: "cookie:sid", "host+path".
 std::string to_string(const KeySource& source);

@@ -11,6 +11,7 @@
 #include "config/bounds.h"
 #include "config/mapping.h"
 #include "config/scalars.h"
+#include "http/fields.h"
 
 namespace ringway::config {
 namespace {
@@ -88,7 +89,22 @@ std::optional<HeaderEdits> header_edits(const Value& value, bool on_requests) {
   return edits;
 }
 
+std::optional<std::string> own_header_name(const Value& value) {
+  auto text = token(value, "header");
+  if (!text || http::classify(*text) == http::Name::other) return text;
+  return value.reject(fmt::format("Ringway acts on {} already; choose another name", *text));
+}
+
+void read_preference(Mapping& keys, PreferenceHeader& header) {
+  keys.read("name", header.name, own_header_name);
+  keys.read("successors", header.successors, Integer{0, kMaxListedSuccessors});
+}
+
 }  // namespace
+
+std::optional<PreferenceHeader> preference_header(const Value& value) {
+  return optional_section(read_preference, value, "{successors: 2}");
+}
 
 std::optional<HeaderEdits> request_edits(const Value& value) { return header_edits(value, /*on_requests=*/true); }
 

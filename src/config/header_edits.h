@@ -11,4 +11,7 @@ namespace ringway::config {
 std::optional<HeaderEdits> request_edits(const Value& value);
 std::optional<HeaderEdits> response_edits(const Value& value);
 
+// Returns nothing for "off" too.
+std::optional<PreferenceHeader> preference_header(const Value& value);
+
 }  // namespace ringway::config

@@ -21,11 +21,7 @@ void read_spill(Mapping& keys, Spill& spill) {
 }
 
 // Returns nothing for "off" too, which is the default.
-std::optional<Spill> spill_setting(const Value& value) {
-  if (!value.is(Node::Kind::scalar)) return section(read_spill)(value);
-  if (const auto on = parse_boolean(value.text())) return *on ? std::optional(Spill{}) : std::nullopt;
-  return value.expected("true, false or a mapping such as {factor: 1.25}");
-}
+std::optional<Spill> spill_setting(const Value& value) { return optional_section(read_spill, value, "{factor: 1.25}"); }
 
 void read_capacity(Mapping& keys, DeclaredCapacity& capacity) {
   keys.read("max_active", capacity.settings.max_active, Integer{0, kMaxCount});

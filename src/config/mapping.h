@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "config/scalars.h"
 #include "config/value.h"
 
 namespace ringway::config {
@@ -67,6 +68,15 @@ auto section(void (*fill)(Mapping&, Settings&)) {
     mapping.finish();
     return settings;
   };
+}
+
+// Reads a section that is on with `true` too. Returns nothing for `false`.
+template <class Settings>
+std::optional<Settings> optional_section(void (*fill)(Mapping&, Settings&), const Value& value,
+                                         std::string_view example) {
+  if (!value.is(Node::Kind::scalar)) return section(fill)(value);
+  if (const auto on = parse_boolean(value.text())) return *on ? std::optional(Settings{}) : std::nullopt;
+  return value.expected(std::string("true, false or a mapping such as ").append(example));
 }
 
 // A reader of a list, which returns nothing if any item is refused.

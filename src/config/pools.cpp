@@ -7,18 +7,19 @@
 #include <array>
 
 #include "config/bounds.h"
+#include "config/header_edits.h"
 #include "config/health.h"
 #include "config/keys.h"
 #include "config/load_control.h"
 #include "config/mapping.h"
 #include "config/pin.h"
 #include "config/scalars.h"
+#include "config/scheme.h"
 #include "config/tls.h"
 
 namespace ringway::config {
 namespace {
 
-constexpr std::array<std::string_view, 2> kAlgorithms{"ring", "modulo"};
 constexpr std::array<std::string_view, 2> kWhenAllDown{"fail", "try_owner"};
 
 constexpr std::array<std::string_view, 2> kProtocols{"http1", "http2"};
@@ -29,18 +30,23 @@ std::optional<ProxyProtocol> proxy_version(const Value& value) {
   return value.is_off() ? std::nullopt : one_of<ProxyProtocol>(kProxyVersions)(value);
 }
 
-void read_client_prefix(Mapping& keys, ClientPrefix& prefix) {
+struct DeclaredPrefix {
+  std::optional<unsigned> ipv4;
+  std::optional<unsigned> ipv6;
+};
+
+void read_prefix(Mapping& keys, DeclaredPrefix& prefix) {
   keys.read("ipv4", prefix.ipv4, Integer{1, 32});
   keys.read("ipv6", prefix.ipv6, Integer{1, 128});
 }
 
-void read_ring(Mapping& keys, ring::Scheme& scheme) {
-  keys.read("algorithm", scheme.algorithm, one_of<ring::Algorithm>(kAlgorithms));
-  const auto vnodes = keys.read("vnodes", scheme.vnodes, Integer{1, kMaxPoints});
-  const auto probes = keys.read("probes", scheme.probes, Integer{1, ring::kMaxProbes});
-  for (const std::optional<Value>& value : {vnodes, probes}) {
-    if (value && scheme.algorithm == ring::Algorithm::modulo) value->reject("has no effect with modulo; remove it");
-  }
+void read_client_prefix(Mapping& keys, Pool& pool) {
+  DeclaredPrefix given;
+  keys.read("client_prefix", given, section(read_prefix));
+  ClientPrefix& prefix = pool.client_prefix;
+  // Other programs key on the whole address.
+  const bool is_own_scheme = ring::hash_alike(pool.ring.algorithm, ring::Algorithm::ring);
+  prefix = {given.ipv4.value_or(prefix.ipv4), given.ipv6.value_or(is_own_scheme ? prefix.ipv6 : 128)};
 }
 
 void read_passive(Mapping& keys, Passive& passive) {
@@ -89,26 +95,14 @@ void check_strict(const Value& strict, const Pool& pool) {
   }
 }
 
-void check_points(const Value& where, const Pool& pool) {
-  std::vector<ring::Node> nodes;
-  nodes.reserve(pool.backends.size());
-  for (const Backend& backend : pool.backends) nodes.push_back({backend.name, backend.weight});
-  // A source of backends is of no use unless there is room for one.
-  for (const Discovery& source : pool.discovery) nodes.push_back({source.host, source.each.weight});
-  const uint64_t points = ring::count_points(pool.ring, nodes);
-  if (points > kMaxPoints) {
-    where.key().reject(fmt::format(
-        "the ring would have {} points, and 16 million is the limit; lower ring.vnodes or the weights", points));
-  }
-}
-
-// Whether every entry was valid.
-bool read_backends(Mapping& keys, DeclaredPool& declared) {
+// Whether every entry was valid. `scheme` is where to report a problem of the whole ring; none if that is not known.
+bool read_backends(Mapping& keys, DeclaredPool& declared, const std::optional<Value>& scheme) {
   DeclaredBackends backends;
   const bool valid = keys.require("backends", backends, backend_list).has_value();
+  if (scheme) fit_to_scheme(declared.settings.ring, backends, valid, *scheme);
   declared.backends = std::move(backends.fixed);
   for (const DeclaredBackend& backend : declared.backends) declared.settings.backends.push_back(backend.settings);
-  declared.settings.discovery = std::move(backends.discovery);
+  for (const DeclaredSource& source : backends.discovery) declared.settings.discovery.push_back(source.settings);
   return valid;
 }
 
@@ -116,8 +110,9 @@ void read_keys(Mapping& keys, DeclaredPool& declared) {
   Pool& pool = declared.settings;
   pool.name = keys.value().key().text();
   const bool key_is_known = keys.read("key", pool.key, list_of(key_source)) || !keys.mentions("key");
-  keys.read("client_prefix", pool.client_prefix, section(read_client_prefix));
-  const auto scheme = keys.read("ring", pool.ring, section(read_ring));
+  const auto scheme = keys.read("ring", pool.ring, ring_scheme);
+  read_client_prefix(keys, pool);
+  keys.read("preference_header", pool.preference_header, preference_header);
   const auto strict = keys.read("strict", pool.strict, boolean);
   keys.read("when_all_down", pool.when_all_down, one_of<WhenAllDown>(kWhenAllDown));
   keys.read("protocol", pool.protocol, one_of<BackendProtocol>(kProtocols));
@@ -136,14 +131,11 @@ void read_keys(Mapping& keys, DeclaredPool& declared) {
   keys.read("retry", pool.retry, section(read_retry));
   keys.read("flapping", pool.flapping, section(read_flapping));
   keys.read("drain", pool.drain, section(read_drain));
-  const bool backends_are_known = read_backends(keys, declared);
+  const bool backends_are_known = read_backends(keys, declared, keys.mentions("ring") ? scheme : keys.find("backends"));
   read_load_control(keys, pool, backends_are_known);
   declared.pin = read_pin(keys, pool, key_is_known);
 
   if (strict) check_strict(*strict, pool);
-  if (pool.backends.size() + pool.discovery.size() > 0 && (scheme || !keys.mentions("ring"))) {
-    check_points(scheme ? *scheme : *keys.find("backends"), pool);
-  }
 }
 
 }  // namespace

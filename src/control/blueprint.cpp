@@ -17,8 +17,7 @@ ListenerBlueprint make_listener(config::Listener listener, const ListenerBluepri
 }
 
 std::shared_ptr<const Layout> make_layout(const config::Pool& pool, const PoolBlueprint* previous) {
-  Layout layout{pool.ring};
-  for (const config::Backend& backend : pool.backends) layout.nodes.push_back({backend.name, backend.weight});
+  Layout layout{pool.ring, config::nodes_of(pool.backends)};
   if (previous != nullptr && previous->layout->scheme == layout.scheme && previous->layout->nodes == layout.nodes) {
     return previous->layout;
   }

@@ -29,6 +29,8 @@ void note_backends(const config::Pool& before, const config::Pool& after, Notes&
     if (old->max_active != backend.max_active) notes.add(fmt::format("{} has another max_active", backend.name));
     if (old->tier != backend.tier) notes.add(fmt::format("{} has another priority", backend.name));
     if (old->weight != backend.weight) notes.add(fmt::format("{} now has weight {}", backend.name, backend.weight));
+    if (old->id != backend.id) notes.add(fmt::format("{} now has id {}", backend.name, backend.id));
+    if (old->tokens != backend.tokens) notes.add(fmt::format("{} has other tokens", backend.name));
     if (old->address != backend.address) {
       notes.add(fmt::format("{} is now at {}", backend.name, backend.address.to_string()));
     }
@@ -63,6 +65,7 @@ Notes pool_differences(const config::Pool& before, const config::Pool& after) {
                    {"client_prefix", before.client_prefix == after.client_prefix},
                    {"ring", before.ring == after.ring},
                    {"protocol, tls or proxy_protocol", config::same_transport(before, after)},
+                   {"preference_header", before.preference_header == after.preference_header},
                    {"strict", before.strict == after.strict},
                    {"when_all_down", before.when_all_down == after.when_all_down},
                    {"health", before.health == after.health},

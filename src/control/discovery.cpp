@@ -73,10 +73,7 @@ class Scales {
 
  private:
   Size of(const std::vector<config::Backend>& backends) const {
-    std::vector<ring::Node> nodes;
-    nodes.reserve(backends.size());
-    for (const config::Backend& backend : backends) nodes.push_back({.weight = backend.weight});
-    return {nodes.size(), ring::count_points(declared_.ring, nodes)};
+    return {backends.size(), ring::count_points(declared_.ring, config::nodes_of(backends))};
   }
 
   const config::Pool& declared_;

@@ -28,7 +28,7 @@ class Explainer {
     result_ = {.key = text, .successors = std::move(result_.successors)};
     const route::Key key = route::typed_key(*pool_.config, text, as_text_, storage_);
     if (key.kind == route::Key::Kind::found) {
-      place(pool_.whole->hash(key.bytes));
+      place(route::hash_of(key, *pool_.whole));
       if (sensitive_ && key.source == nullptr) result_.digest = route::digest_of(key.bytes);
     } else {
       result_.reason = kRandomReason;

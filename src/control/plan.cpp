@@ -15,12 +15,7 @@ namespace {
 
 using Shares = PoolPlan::Shares;
 
-std::vector<ring::Node> nodes_of(const config::Pool& pool) {
-  std::vector<ring::Node> nodes;
-  nodes.reserve(pool.backends.size());
-  for (const config::Backend& backend : pool.backends) nodes.push_back({backend.name, backend.weight});
-  return nodes;
-}
+std::vector<ring::Node> nodes_of(const config::Pool& pool) { return config::nodes_of(pool.backends); }
 
 std::shared_ptr<const route::Pool> compile_on(const config::Pool& config, std::shared_ptr<const ring::Placement> whole,
                                               std::span<const ring::Index> down) {
@@ -65,8 +60,9 @@ double moved_by_chance(const Shares& before, const Shares& after) {
   return moved_if_kept(before, after, [](double a, double b) { return a * b; });
 }
 
-// The shares that the weights ask for.
+// The shares that the weights, or the tokens, ask for.
 Shares ideal_shares(const route::Pool& pool) {
+  if (pool.config->ring.algorithm == ring::Algorithm::tokens) return with_names(pool, holding(pool).shares());
   std::vector<double> weights;
   weights.reserve(pool.serving.size());
   for (size_t i = 0; i < pool.serving.size(); ++i) {
@@ -87,7 +83,7 @@ std::vector<ring::Index> owners_of(const route::Pool& pool, std::span<const std:
   owners.reserve(keys.size());
   std::string storage;
   for (const std::string_view text : keys) {
-    owners.push_back(placement.owner(placement.hash(route::typed_key(*pool.config, text, false, storage).bytes)));
+    owners.push_back(placement.owner(route::hash_of(route::typed_key(*pool.config, text, false, storage), placement)));
   }
   return owners;
 }

@@ -17,8 +17,7 @@ bool is(std::string_view name, const char (&lower)[Size]) {
 }
 
 bool starts_as_cgi_reads(std::string_view name, std::string_view lower) {
-  return std::ranges::equal(name.substr(0, lower.size()), lower,
-                            [](char c, char wanted) { return (c == '_' ? '-' : base::to_lower(c)) == wanted; });
+  return same_to_cgi(name.substr(0, lower.size()), lower);
 }
 
 Name classify_extension(std::string_view name) {
@@ -34,6 +33,11 @@ Name classify_extension(std::string_view name) {
 }
 
 }  // namespace
+
+bool same_to_cgi(std::string_view a, std::string_view b) {
+  const auto fold = [](char c) { return c == '_' ? '-' : base::to_lower(c); };
+  return std::ranges::equal(a, b, {}, fold, fold);
+}
 
 Name classify(std::string_view name) {
   if (name.empty()) return Name::other;

@@ -37,6 +37,8 @@ enum class Name : uint8_t {
 };
 
 Name classify(std::string_view name);
+// Whether a CGI-style server, which ignores case and reads "_" as "-", takes the names for the same.
+bool same_to_cgi(std::string_view a, std::string_view b);
 
 using NameSet = uint32_t;
 

@@ -70,7 +70,7 @@ bool is_plain_path(std::string_view path) {
   return true;
 }
 
-bool append_query_value(std::string_view query, std::string_view name, std::string& out) {
+bool append_query_value(std::string_view query, std::string_view name, std::string& out, bool as_sent) {
   const size_t start = out.size();
   while (!query.empty()) {
     std::string_view value = base::take_until(query, '&');
@@ -78,7 +78,11 @@ bool append_query_value(std::string_view query, std::string_view name, std::stri
     const bool wanted = std::string_view(out).substr(start) == name;
     out.resize(start);
     if (wanted && !value.empty()) {
-      append_form_decoded(value, out);
+      if (as_sent) {
+        out += value;
+      } else {
+        append_form_decoded(value, out);
+      }
       return true;
     }
   }

@@ -6,8 +6,9 @@
 
 namespace ringway::http {
 
-// Appends the first non-empty value of the parameter, with %XX and "+" decoded. False if there is none.
-bool append_query_value(std::string_view query, std::string_view name, std::string& out);
+// Appends the first non-empty value of the parameter, with %XX and "+" decoded unless `as_sent`. False if there is
+// none.
+bool append_query_value(std::string_view query, std::string_view name, std::string& out, bool as_sent = false);
 
 // Servers differ in how far they normalise a path. All decode escapes and resolve dot segments, and some take any mix
 // of these liberties.

@@ -18,22 +18,22 @@ void Dispatch::begin(LocalPool& pool, const route::Traffic& traffic) {
   Context& context = pool.context();
   const route::Pool& routing = pool.routing();
   const route::Key key = route::find_key(pool.settings(), traffic, context.key_storage);
-  const bool keyed = key.kind == route::Key::Kind::found;
+  keyed_ = key.kind == route::Key::Kind::found;
   const ring::Index pinned =
       routing.pins && traffic.request != nullptr ? read_pin(*traffic.request, key) : ring::kNobody;
   if (key.kind == route::Key::Kind::absent && pinned == ring::kNobody) {
     if (pool.settings().strict) return refuse(Cause::no_key);
     pool.counters().keyless.add();
   }
-  hash = keyed ? routing.configured->hash(key.bytes) : context.random();
-  if (const unsigned weight = keyed ? pool.sampler().next(context.loop.now(), context.random) : 0) {
+  hash = keyed_ ? route::hash_of(key, *routing.configured) : context.random();
+  if (const unsigned weight = keyed_ ? pool.sampler().next(context.loop.now(), context.random) : 0) {
     routing.state->hot_keys.add(hash, key, weight, context.loop.now());
   }
 
   const route::Pick pick = route::pick_for_work(routing, hash, pinned);
   if (pick.backend == ring::kNobody) return refuse(Cause::no_backend);
   placed_by = pick.backend == pinned ? PlacedBy::pin
-              : !keyed               ? PlacedBy::chance
+              : !keyed_              ? PlacedBy::chance
               : pick.spilled         ? PlacedBy::spill
                                      : PlacedBy::key;
   if (pick.owner != pick.backend) {

@@ -54,6 +54,7 @@ class Dispatch : public Work {
 
   LocalPool& pool() const { return *pool_; }
   LocalBackend& backend() const { return *backend_; }
+  bool is_keyed() const { return keyed_; }
   // Once a backend may have had the request, a keepalive connection would blur whether the next one had it too.
   bool needs_new_connection() const { return needs_new_connection_; }
   // Whether the response may need a pin even if it sets no cookie.
@@ -75,6 +76,7 @@ class Dispatch : public Work {
   bool may_resend(ring::Index next, bool first_time);
 
   route::Remap reason_ = route::Remap::down;
+  bool keyed_ = false;
   bool maybe_received_ = false;
   bool needs_new_connection_ = false;
   bool pin_is_due_ = false;

@@ -8,6 +8,7 @@
 #include "http/grpc.h"
 #include "proxy/tunnel.h"
 #include "route/edits.h"
+#include "route/preference.h"
 #include "route/router.h"
 #include "wire/reply.h"
 
@@ -73,6 +74,7 @@ void Exchange::send(http::Request& request) {
     request.fields.remove(http::set_of(http::Name::x_request_id));
     request.fields.add(http::Name::x_request_id, "X-Request-Id", access_->id());
   }
+  if (pool().settings().preference_header) name_preference(request);
   if (!listener.request_headers.empty()) route::edit(listener.request_headers, request);
   if (route_ != nullptr) route::edit(route_->request_headers, request);
   if (request.authority.empty()) request.authority = backend().authority();
@@ -87,6 +89,11 @@ void Exchange::send(http::Request& request) {
   }
   wire::BackendConnection& chosen = connection();
   server_ = &chosen.send_request(request, *this, timeouts, listener.limits, keepalive());
+}
+
+void Exchange::name_preference(http::Request& request) {
+  const std::optional<uint64_t> key = is_keyed() ? std::optional(hash) : std::nullopt;
+  route::set_preference(pool().routing(), key, request.fields, context().key_storage);
 }
 
 wire::BackendConnection& Exchange::connection() {
@@ -136,6 +143,14 @@ void Exchange::on_request_body(std::string_view bytes) {
 io::Socket* Exchange::request_body_sink() { return replay_.possible() ? nullptr : server_->body_socket(); }
 
 void Exchange::on_request_end(const http::Fields& trailers) {
+  const auto& header = pool().settings().preference_header;
+  if (!header) return end_request(trailers);
+  http::Fields harmless = trailers;
+  route::remove_preference(*header, harmless);
+  end_request(harmless);
+}
+
+void Exchange::end_request(const http::Fields& trailers) {
   request_complete_ = true;
   replay_.add(trailers);
   if (server_ != nullptr) server_->send_end(trailers);

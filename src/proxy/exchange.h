@@ -43,6 +43,8 @@ class Exchange final : public io::Disposable,
   int choose_route(const http::Request& request, LocalPool*& pool);
   route::Forwarder::Result prepare(http::Request& request);
   void send(http::Request& request);
+  void name_preference(http::Request& request);
+  void end_request(const http::Fields& trailers);
   void edit_response(http::Fields& fields) const;
   void add_pins(http::Response& response);
   wire::BackendConnection& connection();

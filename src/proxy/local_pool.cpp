@@ -25,7 +25,9 @@ void LocalPool::update(const std::shared_ptr<const route::Pool>& pool, base::Dur
     match_backends(grace, before && !config::same_transport(*before->config, settings()));
   }
   for (ring::Index index = 0; index < size(); ++index) backend(index).observe(*pool, index);
-  rebalancer_.review();
+  const bool same_hash = !before || ring::hash_alike(before->config->ring.algorithm, settings().ring.algorithm);
+  if (!same_hash) pool->state->hot_keys.forget();
+  rebalancer_.review(same_hash);
 }
 
 void LocalPool::match_backends(base::Duration grace, bool new_transport) {

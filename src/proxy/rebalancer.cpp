@@ -19,7 +19,7 @@ void Rebalancer::judge(Work& tunnel, LocalBackend& backend) {
   if (movable && pool_.settings().tunnels.rebalance > 0 && !running()) start({});
 }
 
-void Rebalancer::review() {
+void Rebalancer::review(bool same_hash) {
   cancel();
   for (size_t index = 0; index < pool_.size(); ++index) {
     WorkList tunnels = pool_.backend(index).take_tunnels();
@@ -27,6 +27,7 @@ void Rebalancer::review() {
       Work& tunnel = tunnels.front();
       // The change may be its owner's recovery.
       if (tunnel.placed_by == PlacedBy::retry) tunnel.placed_by = PlacedBy::key;
+      if (!same_hash && tunnel.placed_by != PlacedBy::pin) tunnel.placed_by = PlacedBy::chance;
       judge(tunnel, pool_.backend(index));
     }
   }

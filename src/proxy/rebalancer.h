@@ -13,8 +13,9 @@ class Rebalancer final : private io::Timer {
 
   // For work that has just become a tunnel.
   void judge(Work& tunnel, LocalBackend& backend);
-  // Judges every tunnel again, after a change to the pool.
-  void review();
+  // Judges every tunnel again, after a change to the pool. Only a key's hash is kept, so a scheme with another hash
+  // leaves the open tunnels where they are.
+  void review(bool same_hash);
 
  private:
   void on_timer() override;

@@ -8,10 +8,15 @@
 
 namespace ringway::ring {
 
+// What becomes of a point at the same position as one of a lower rank.
+enum class Ties { keep, drop };
+
+template <class Position>
 class Circle {
  public:
-  // `positions` holds each backend's points, at least one, by rank.
-  explicit Circle(std::vector<std::vector<Position>> positions);
+  using Point = PointOf<Position>;
+
+  explicit Circle(Positions<Position> positions, Ties ties = Ties::keep);
 
   size_t backends() const { return by_rank_.size(); }
   size_t points_of(Rank backend) const { return by_rank_[backend].size(); }
@@ -26,7 +31,7 @@ class Circle {
     return nearer(nearer(window[0] - origin, window[1] - origin), nearer(window[2] - origin, window[3] - origin));
   }
 
-  // The same among one backend's points.
+  // The same among one backend's points, of which it must have some.
   Point reach(Position from, Rank backend) const;
 
   // Where in points() the first point at or after `from` is.
@@ -50,7 +55,7 @@ class Circle {
   std::vector<uint32_t> index_;  // for each value of a position's top bits, how many points lie before it
   size_t size_ = 0;
   int shift_ = 0;
-  std::vector<std::vector<Position>> by_rank_;  // each sorted
+  Positions<Position> by_rank_;  // each sorted
 };
 
 }  // namespace ringway::ring

@@ -27,6 +27,11 @@ uint64_t points_for(uint32_t vnodes, double weight) {
   return std::max<uint64_t>(1, (vnodes * millionths(weight) + kMillion / 2) / kMillion);
 }
 
+double total_weight(std::span<const Node> nodes) {
+  return std::accumulate(nodes.begin(), nodes.end(), 0.0,
+                         [](double sum, const Node& node) { return sum + node.weight; });
+}
+
 std::vector<Index> in_name_order(std::span<const Node> nodes) {
   std::vector<Index> order(nodes.size());
   std::iota(order.begin(), order.end(), 0);

@@ -26,6 +26,8 @@ uint64_t millionths(double weight);
 
 uint64_t points_for(uint32_t vnodes, double weight);
 
+double total_weight(std::span<const Node> nodes);
+
 // The backends' indexes, in the byte order of their names.
 std::vector<Index> in_name_order(std::span<const Node> nodes);
 

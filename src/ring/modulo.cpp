@@ -28,14 +28,13 @@ struct Line {
 
 class Modulo final : public Placement {
  public:
-  Modulo(std::vector<Member> usable, size_t backends) : usable_(std::move(usable)), backends_(backends) {
+  Modulo(std::vector<Member> usable, size_t backends)
+      : Placement(Algorithm::modulo), usable_(std::move(usable)), backends_(backends) {
     for (const Member& member : usable_) {
       line_.add(member.weight);
       ends_.push_back(line_.length);
     }
   }
-
-  uint64_t hash(std::string_view key) const override { return hash_key(key); }
 
   Index owner(uint64_t hash) const override {
     if (usable_.empty()) return kNobody;
@@ -46,10 +45,6 @@ class Modulo final : public Placement {
   Index find(uint64_t hash, base::FunctionRef<bool(Index)> accept) const override {
     const Index first = owner(hash);
     return first == kNobody || accept(first) ? first : owner_among(hash, accept);
-  }
-
-  std::vector<Index> preference(uint64_t hash, size_t most) const override {
-    return preference_by_refusal(*this, backends_, hash, most);
   }
 
   std::vector<double> shares() const override {
@@ -92,7 +87,7 @@ class Modulo final : public Placement {
 
 }  // namespace
 
-std::shared_ptr<const Placement> build_modulo(std::span<const Node> nodes) {
+std::shared_ptr<const Placement> build_modulo(const Scheme& /*scheme*/, Nodes nodes) {
   std::vector<Member> members;
   for (const Index index : in_name_order(nodes)) members.push_back({index, millionths(nodes[index].weight)});
   return std::make_shared<Modulo>(std::move(members), nodes.size());

@@ -45,7 +45,7 @@ std::vector<double> shares_among(std::span<const Index> owners, size_t backends)
   for (const Index owner : owners) {
     if (owner != kNobody) ++shares[owner];
   }
-  for (double& share : shares) share /= static_cast<double>(owners.size());
+  for (double& share : shares) share /= static_cast<double>(std::max<size_t>(owners.size(), 1));
   return shares;
 }
 

@@ -6,13 +6,14 @@
 
 namespace ringway::ring {
 
+template <class Point>
 void sort_by_position(std::vector<Point>& points) {
   constexpr int kDigitBits = 8;
   constexpr size_t kDigits = size_t{1} << kDigitBits;
   std::vector<Point> sorted;
   sorted.reserve(points.capacity());  // either buffer may be the one that the caller keeps
   sorted.resize(points.size());
-  for (int shift = 0; shift < kPositionBits; shift += kDigitBits) {
+  for (int shift = 0; shift < kBitsOf<decltype(position(Point{}))>; shift += kDigitBits) {
     const auto digit = [shift](Point point) { return (position(point) >> shift) % kDigits; };
     std::array<size_t, kDigits> next{};
     for (const Point point : points) ++next[digit(point)];
@@ -21,5 +22,8 @@ void sort_by_position(std::vector<Point>& points) {
     points.swap(sorted);
   }
 }
+
+template void sort_by_position(std::vector<PointOf<uint32_t>>&);
+template void sort_by_position(std::vector<PointOf<uint64_t>>&);
 
 }  // namespace ringway::ring

@@ -2,7 +2,6 @@
 
 #include "ring/format.h"
 #include "ring/movement.h"
-#include "ring/schemes.h"
 
 namespace ringway::ring {
 namespace {
@@ -10,9 +9,7 @@ namespace {
 class Ramped final : public Placement {
  public:
   Ramped(std::shared_ptr<const Placement> settled, std::vector<Ramp> ramps, base::Time now)
-      : settled_(std::move(settled)), ramps_(std::move(ramps)), now_(now) {}
-
-  uint64_t hash(std::string_view key) const override { return settled_->hash(key); }
+      : Placement(settled->algorithm()), settled_(std::move(settled)), ramps_(std::move(ramps)), now_(now) {}
 
   Index owner(uint64_t hash) const override {
     return holder(hash, settled_->owner(hash), [](Index) { return true; });
@@ -20,10 +17,6 @@ class Ramped final : public Placement {
 
   Index find(uint64_t hash, base::FunctionRef<bool(Index)> accept) const override {
     return holder(hash, settled_->find(hash, accept), accept);
-  }
-
-  std::vector<Index> preference(uint64_t hash, size_t most) const override {
-    return preference_by_refusal(*this, ramps_.size(), hash, most);
   }
 
   std::vector<double> shares() const override { return sample_shares(*this, ramps_.size()); }

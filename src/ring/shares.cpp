@@ -8,10 +8,12 @@ namespace {
 
 // The arc that ends at each usable point, shortest first. Its length less one takes the position's place, because an
 // arc may be the whole circle. A point behind another at the same position has none.
-std::vector<Point> sorted_arcs(const Walk& walk) {
+template <class Position>
+std::vector<PointOf<Position>> sorted_arcs(const Walk<Position>& walk) {
+  using Point = PointOf<Position>;
   std::vector<Point> arcs;
-  arcs.reserve(walk.circle()->points().size());
-  for (const Point point : walk.circle()->points()) {
+  arcs.reserve(walk.circle().points().size());
+  for (const Point point : walk.circle().points()) {
     if (walk.is_usable(rank(point)) && (arcs.empty() || position(arcs.back()) != position(point))) {
       arcs.push_back(point);
     }
@@ -30,10 +32,12 @@ std::vector<Point> sorted_arcs(const Walk& walk) {
 
 // If a fraction G(t) of the circle is more than t from its next point, a key's shortest walk exceeds t with chance
 // G(t)^probes. Walks of each length are spread evenly over the arcs that are long enough to hold them.
-std::vector<double> shares_by_rank(const Walk& walk, uint32_t probes) {
+template <class Position>
+std::vector<double> shares_by_rank(const Walk<Position>& walk, uint32_t probes) {
+  using Point = PointOf<Position>;
   const std::vector<Point> arcs = sorted_arcs(walk);
-  std::vector<double> shares(walk.circle()->backends());
-  Point farther = Point{1} << kPositionBits;  // G(length), in positions
+  std::vector<double> shares(walk.circle().backends());
+  Point farther = Point{1} << kBitsOf<Position>;  // G(length), in positions
   Point length = 0;
   size_t arcs_left = arcs.size();
   double keys_left = 1;
@@ -42,7 +46,7 @@ std::vector<double> shares_by_rank(const Walk& walk, uint32_t probes) {
     if (const Point longer = Point{position(arc)} + 1; longer > length) {
       farther -= (longer - length) * arcs_left;
       length = longer;
-      const double keys_beyond = std::pow(std::ldexp(static_cast<double>(farther), -kPositionBits), probes);
+      const double keys_beyond = std::pow(std::ldexp(static_cast<double>(farther), -kBitsOf<Position>), probes);
       share += (keys_left - keys_beyond) / static_cast<double>(arcs_left);
       keys_left = keys_beyond;
     }
@@ -51,5 +55,8 @@ std::vector<double> shares_by_rank(const Walk& walk, uint32_t probes) {
   }
   return shares;
 }
+
+template std::vector<double> shares_by_rank(const Walk<uint32_t>&, uint32_t);
+template std::vector<double> shares_by_rank(const Walk<uint64_t>&, uint32_t);
 
 }  // namespace ringway::ring

@@ -8,6 +8,7 @@
 namespace ringway::ring {
 
 // By rank, for keys with this many independent probes.
-std::vector<double> shares_by_rank(const Walk& walk, uint32_t probes);
+template <class Position>
+std::vector<double> shares_by_rank(const Walk<Position>& walk, uint32_t probes);
 
 }  // namespace ringway::ring

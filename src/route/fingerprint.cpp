@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "ring/format.h"
 
@@ -23,6 +24,26 @@ class Digest {
 
 bool uses_client_ip(const config::KeySource& source) {
   return std::ranges::count(source, config::KeyPart::Kind::client_ip, &config::KeyPart::kind) != 0;
+}
+
+void add_scheme(Digest& digest, const ring::Scheme& scheme) {
+  digest.add(static_cast<uint64_t>(scheme.algorithm));
+  if (scheme.algorithm == ring::Algorithm::ring) {
+    digest.add(scheme.vnodes);
+    digest.add(scheme.probes);
+  }
+  if (scheme.algorithm == ring::Algorithm::envoy) digest.add(scheme.min_size);
+  if (scheme.algorithm == ring::Algorithm::maglev) digest.add(scheme.table_size);
+}
+
+void add_node(Digest& digest, ring::Algorithm algorithm, const ring::Node& node, ring::Index index) {
+  using enum ring::Algorithm;
+  digest.add(node.name);
+  digest.add(ring::millionths(node.weight));
+  // In these, the order of the list settles ties and rounding.
+  if (algorithm == nginx || algorithm == envoy || algorithm == ketama) digest.add(index);
+  if (algorithm == haproxy) digest.add(node.id);
+  for (const int64_t token : std::set(node.tokens.begin(), node.tokens.end())) digest.add(static_cast<uint64_t>(token));
 }
 
 void add_discovery(Digest& digest, const config::Pool& pool) {
@@ -45,15 +66,9 @@ std::string fingerprint(const config::Pool& pool, std::span<const ring::Node> no
     digest.add(pool.client_prefix.ipv4);
     digest.add(pool.client_prefix.ipv6);
   }
-  digest.add(static_cast<uint64_t>(pool.ring.algorithm));
-  if (pool.ring.algorithm == ring::Algorithm::ring) {
-    digest.add(pool.ring.vnodes);
-    digest.add(pool.ring.probes);
-  }
+  add_scheme(digest, pool.ring);
   for (const ring::Index index : ring::in_name_order(nodes)) {
-    if (pool.backends[index].source != 0) continue;
-    digest.add(nodes[index].name);
-    digest.add(ring::millionths(nodes[index].weight));
+    if (pool.backends[index].source == 0) add_node(digest, pool.ring.algorithm, nodes[index], index);
   }
   add_discovery(digest, pool);
   return digest.hex();

@@ -25,6 +25,11 @@ void HotKeys::add(uint64_t hash, const Key& key, double weight, base::Time now) 
   entry->count += weight;
 }
 
+void HotKeys::forget() {
+  const std::lock_guard lock(mutex_);
+  table_ = {};
+}
+
 HotKeys::Report HotKeys::report(base::Time now) {
   std::unique_lock lock(mutex_);
   decay(now);
@@ -61,7 +66,7 @@ std::string digest_of(std::string_view key) {
 
 std::string show_key(const config::KeySource& source, std::string_view key) {
   if (is_sensitive(source)) return digest_of(key);
-  if (source.size() == 1 && source.front().kind == Kind::client_ip) return base::Ip::from_bytes(key).to_string();
+  if (is_address(source)) return base::Ip::from_bytes(key).to_string();
   return std::string(key.substr(0, 200));
 }
 

@@ -30,6 +30,7 @@ class HotKeys {
   // The sample stands for `weight` requests. It is skipped if another thread has the table.
   void add(uint64_t hash, const Key& key, double weight, base::Time now);
   Report report(base::Time now);
+  void forget();
 
  private:
   void decay(base::Time now);

@@ -25,11 +25,18 @@ std::string_view find_cookie(const http::Request& request, Overlay overlay, std:
   return set != overlay.rend() ? set->value : http::find_cookie(request.fields, name);
 }
 
-void append_request_part(const config::KeyPart& part, const http::Request& request, Overlay overlay, std::string& out) {
+// Other proxies hash a parameter as it was sent. A store's key is what the application has decoded.
+bool keeps_escapes(ring::Algorithm algorithm) {
+  using enum ring::Algorithm;
+  return algorithm == nginx || algorithm == haproxy || algorithm == envoy || algorithm == maglev;
+}
+
+void append_request_part(const config::KeyPart& part, ring::Algorithm algorithm, const http::Request& request,
+                         Overlay overlay, std::string& out) {
   switch (part.kind) {
     case Kind::cookie: out += find_cookie(request, overlay, part.name); break;
     case Kind::header: out += find_header(request, part.name); break;
-    case Kind::query: http::append_query_value(request.query(), part.name, out); break;
+    case Kind::query: http::append_query_value(request.query(), part.name, out, keeps_escapes(algorithm)); break;
     case Kind::path: out += request.path(); break;
     case Kind::uri: out += request.target; break;
     case Kind::host: std::ranges::transform(request.host(), std::back_inserter(out), base::to_lower); break;
@@ -57,7 +64,7 @@ bool read_source(const config::KeySource& source, const config::Pool& pool, cons
     } else if (part.kind == Kind::sni) {
       out += traffic.server_name;
     } else if (traffic.request != nullptr) {
-      append_request_part(part, *traffic.request, overlay, out);
+      append_request_part(part, pool.ring.algorithm, *traffic.request, overlay, out);
     }
     if (out.size() == before) return false;
   }
@@ -100,7 +107,7 @@ Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std
   const config::KeySource* host = nullptr;
   bool other_text = false;
   for (const config::KeySource& source : pool.key) {
-    if (is(source, Kind::client_ip)) {
+    if (is_address(source)) {
       if (read_source(source, pool, {base::Ip::parse(text)}, {}, storage)) return {Key::Kind::found, storage, &source};
     } else if (read_leading_address(source, pool, text, storage)) {
       return {Key::Kind::found, storage};
@@ -114,6 +121,13 @@ Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std
   http::Request request;
   request.authority = text;
   return read_source(*host, pool, {.request = &request}, {}, storage) ? Key{Key::Kind::found, storage, host} : Key{};
+}
+
+bool is_address(const config::KeySource& source) { return source.size() == 1 && source[0].kind == Kind::client_ip; }
+
+uint64_t hash_of(const Key& key, const ring::Placement& placement) {
+  if (key.source != nullptr && is_address(*key.source)) return placement.hash(base::Ip::from_bytes(key.bytes));
+  return placement.hash(key.bytes);
 }
 
 bool keys_on_sni(const config::Pool& pool) {

@@ -36,6 +36,10 @@ Key find_key(const config::Pool& pool, const Traffic& traffic, std::string& stor
 // first two cases. An address before a path, as in client_ip+path, is cut to client_prefix.
 Key typed_key(const config::Pool& pool, std::string_view text, bool as_text, std::string& storage);
 
+uint64_t hash_of(const Key& key, const ring::Placement& placement);
+
+// Whether its keys are an address's bytes.
+bool is_address(const config::KeySource& source);
 bool keys_on_sni(const config::Pool& pool);
 bool has_cookie(const config::KeySource& source);
 bool has_cookie(const config::KeySource& source, std::string_view name);

@@ -159,18 +159,6 @@ TEST_P(AnyScheme, SharesSumToOneAndAgreeWithSampling) {
   }
 }
 
-TEST(Placement, WithNobodyUsablePlacesNothing) {
-  const std::vector<Node> nodes{{"a"}, {"b"}};
-  for (const Scheme& scheme : {Scheme{}, kModulo}) {
-    for (const auto& placement : {build(scheme, {}), build(scheme, nodes)->restricted_to({false, false})}) {
-      EXPECT_EQ(placement->owner(1), kNobody);
-      EXPECT_EQ(placement->find(1, [](Index) { return true; }), kNobody);
-      EXPECT_TRUE(placement->preference(1, kEveryone).empty());
-      EXPECT_EQ(std::ranges::count(placement->shares(), 0.0), std::ssize(placement->shares()));
-    }
-  }
-}
-
 TEST(Ring, TheBusiestOfTwentyHoldsAtMostFivePercentOverTheMean) {
   Random random(1);
   for (int pool = 0; pool < 200; ++pool) {

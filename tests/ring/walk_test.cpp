@@ -9,14 +9,17 @@
 namespace ringway::ring {
 namespace {
 
-using Positions = std::vector<std::vector<Position>>;
+using Position = uint32_t;
+using Positions = ring::Positions<Position>;
 
-Walk walk_over(Positions positions, std::vector<Rank> usable) {
-  return {std::make_shared<Circle>(std::move(positions)), std::move(usable)};
+Walk<Position> walk_over(Positions positions, std::vector<Rank> usable) {
+  return Walk(std::move(positions)).restricted_to([&](Rank backend) {
+    return std::ranges::count(usable, backend) > 0;
+  });
 }
 
-Rank nearest(const Walk& walk, const std::vector<Position>& probes) {
-  return walk.nearest(probes, [](Rank) { return true; });
+Rank nearest(const Walk<Position>& walk, const std::vector<Position>& probes) {
+  return rank(walk.nearest(probes, [](Rank) { return true; }));
 }
 
 TEST(Walk, GoesClockwiseAndWraps) {
@@ -38,6 +41,12 @@ TEST(Walk, TiesGoToTheLowerRank) {
   EXPECT_EQ(nearest(walk_over(positions, {0, 1, 2}), {1990, 990}), 0U);
 }
 
+TEST(Walk, ADroppedPointDoesNotComeBackWhenItsTwinGoes) {
+  const Walk walk(Positions{{1000}, {1000, 3000}, {2000}}, Ties::drop);
+  EXPECT_EQ(nearest(walk, {990}), 0U);
+  EXPECT_EQ(nearest(walk.restricted_to([](Rank backend) { return backend != 0; }), {990}), 2U);
+}
+
 TEST(Walk, CrowdedPointsAgreeWithASearchOfEachBackend) {
   Random random(1);
   const auto near_zero = [&] { return static_cast<Position>(random() % 24 - 12); };
@@ -50,7 +59,13 @@ TEST(Walk, CrowdedPointsAgreeWithASearchOfEachBackend) {
     }
     const Walk walk = walk_over(positions, usable);
     const std::vector probes{near_zero(), near_zero()};
-    ASSERT_EQ(nearest(walk, probes), walk.all_by_distance(probes).front()) << round;
+    uint64_t best = UINT64_MAX;
+    for (const Rank backend : usable) {
+      for (const Position at : positions[backend]) {
+        for (const Position probe : probes) best = std::min(best, pack<Position>(at - probe, backend));
+      }
+    }
+    ASSERT_EQ(nearest(walk, probes), rank(best)) << round;
   }
 }
 
