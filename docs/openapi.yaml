@@ -177,7 +177,7 @@ components:
       properties:
         name: {type: string}
         key: {type: array, items: {type: string}}
-        algorithm: {type: string, enum: [ring, modulo]}
+        algorithm: {type: string, enum: [ring, modulo, nginx, haproxy, envoy, ketama, tokens, maglev, rendezvous]}
         strict: {type: boolean}
         fingerprint: {type: string}
         live_fingerprint: {type: string}

@@ -76,7 +76,7 @@ Json pool_json(const StatusSources::Pool& source, base::Time now) {
   const Account& account = *source.account;
   const config::Pool& config = *account.view.routing->config;
   Json json{{"name", config.name},
-            {"algorithm", config.ring.algorithm == ring::Algorithm::ring ? "ring" : "modulo"},
+            {"algorithm", ring::kAlgorithmNames[static_cast<size_t>(config.ring.algorithm)]},
             {"strict", config.strict},
             {"fingerprint", account.fingerprint},
             {"live_fingerprint", account.live_fingerprint}};
