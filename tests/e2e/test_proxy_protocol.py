@@ -2,7 +2,6 @@
 
 import socket
 import struct
-import subprocess
 
 import pytest
 
@@ -10,8 +9,8 @@ from harness import net, tls
 from harness.backends import greeter
 from harness.config import make_config
 from harness.messages import request
-from harness.observe import refuses
 from harness.peer import Peer
+from harness.programs import serve, start_haproxy
 from harness.wait import wait_until
 
 ACCEPT = {"proxy_protocol": True, "trusted_proxies": ["127.0.0.1"]}
@@ -23,13 +22,6 @@ BLOCK6 = b"".join(socket.inet_pton(socket.AF_INET6, f"2001:db8::{end}") for end 
 
 def v2(block=BLOCK4, command=0x21, family=0x11):
     return SIGNATURE + struct.pack("!BBH", command, family, len(block)) + block
-
-
-def serve(cleanup, address, *command):
-    process = cleanup.enter_context(subprocess.Popen(command))
-    cleanup.callback(process.kill)
-    wait_until(lambda: not refuses(address), f"{command[0]} to listen")
-    return address
 
 
 @pytest.fixture
@@ -49,11 +41,8 @@ def nginx(cleanup, new_address, tmp_path):
 def haproxy(cleanup, new_address, tmp_path):
     """haproxy(*lines, bind="") starts one `listen` section, and gives its address."""
     def start(*lines, bind=""):
-        address, path = new_address(), tmp_path / "haproxy.cfg"
-        timeouts = (f"timeout {kind} 10s" for kind in ("connect", "client", "server"))
-        path.write_text("\n".join(["global", "nbthread 1", "maxconn 50", "listen test", f"bind {address} {bind}",
-                                   *timeouts, *lines, ""]))
-        return serve(cleanup, address, "/usr/sbin/haproxy", "-db", "-f", path)
+        address = new_address()
+        return start_haproxy(cleanup, tmp_path, address, "listen test", f"bind {address} {bind}", *lines)
 
     return start
 

@@ -21,6 +21,5 @@
     sessions   an application that keeps sessions in memory, and its visitors
     api        the admin API, held to its OpenAPI file
     offline    files for explain and plan
-    browser    Chromium
-    prometheus a real Prometheus
+    programs   real nginx, HAProxy and twemproxy
 """

@@ -27,6 +27,18 @@ def lines(keys):
     return "".join(f"{key}\n" for key in keys).encode()
 
 
+def explained(path, keys, *args):
+    """What `explain` says of each key."""
+    return report("explain", "--config", path, *args, "-", stdin=lines(keys))
+
+
+def assert_same_owners(keys, ours, theirs):
+    """Compares lists that are too long for pytest to explain in reasonable time."""
+    differing = [each for each in zip(keys, ours, theirs, strict=True) if each[1] != each[2]]
+    count = len(differing)
+    assert count == 0, f"{count} of {len(keys)} differ; as (key, ours, theirs): {differing[:5]}"
+
+
 def named(names, **changes):
     """Backends that nothing dials, each with an address that follows from its name. Keywords add to one's settings."""
     return [{"name": name, "address": f"{name}.invalid:80", **changes.get(name, {})} for name in names]
