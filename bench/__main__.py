@@ -6,9 +6,6 @@ import math
 import os
 import resource
 import shutil
-import signal
-import sys
-import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -16,7 +13,7 @@ from bench import report, tls
 from bench.commands import COMMANDS, Timing, time_commands
 from bench.generators import HANDSHAKE_LOAD, UDP_LOAD
 from bench.measure import entrants_for, hold, measure
-from bench.processes import Failed
+from bench.processes import Failed, run_tool
 from bench.proxies import PEERS, Haproxy, Nginx, Proxy, Relay, Ringway, find_program
 from bench.rig import ORIGIN, Rig
 from bench.workloads import WORKLOADS
@@ -37,7 +34,9 @@ def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="./dev bench", description="Measures Ringway beside HAProxy, nginx and a bare relay (the floor)."
+        prog="./dev bench",
+        description="Measures Ringway beside HAProxy, nginx and a bare relay (the floor).",
+        epilog="./dev bench placement compares the schemes, and ./dev bench storm plots a miss storm on caches.",
     )
     usual = [name for name, workload in WORKLOADS.items() if workload.by_default] + [COMMANDS]
     add = parser.add_argument
@@ -128,15 +127,5 @@ def run(options: argparse.Namespace, scratch: Path) -> bool:
     return complete
 
 
-def main() -> None:
-    for stop in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
-        signal.signal(stop, lambda number, _: sys.exit(128 + number))  # unwinds, which stops the children
-    try:
-        with tempfile.TemporaryDirectory(prefix="ringway-bench-") as scratch:
-            sys.exit(0 if run(parse_arguments(), Path(scratch)) else 1)
-    except Failed as failure:
-        sys.exit(f"bench: {failure}")
-
-
 if __name__ == "__main__":
-    main()
+    run_tool(lambda scratch: run(parse_arguments(), scratch))

@@ -5,6 +5,8 @@ import random
 import signal
 import socket
 import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +19,17 @@ PATIENCE_SECONDS = 10
 
 class Failed(Exception):
     """A measurement cannot be trusted. The message says why."""
+
+
+def run_tool(work: Callable[[Path], bool]) -> None:
+    """Gives `work` a scratch folder, and exits with whether it succeeded."""
+    for stop in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))  # unwinds, which stops the children
+    try:
+        with tempfile.TemporaryDirectory(prefix="ringway-bench-") as scratch:
+            sys.exit(0 if work(Path(scratch)) else 1)
+    except Failed as failure:
+        sys.exit(f"bench: {failure}")
 
 
 def wait_until(condition: Callable[[], bool], what: str) -> None:
