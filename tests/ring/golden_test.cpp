@@ -7,6 +7,8 @@
 namespace ringway::ring {
 namespace {
 
+constexpr Scheme kRendezvous{.algorithm = Algorithm::rendezvous};
+
 std::string order_of(const Scheme& scheme, const std::vector<Node>& nodes, std::string_view key) {
   const auto placement = build(scheme, nodes);
   std::string order;
@@ -34,6 +36,7 @@ TEST(Golden, PointsAndProbes) {
   EXPECT_EQ(hash_key("user-1"), 8968379626967066057U);
   EXPECT_EQ(position_of(hash_key("user-1"), 0), 1724263081U);
   EXPECT_EQ(position_of(hash_key("user-1"), 1), 2498489432U);
+  EXPECT_EQ(position_of(hash_key("user-1"), hash_name("a")), 2780122134U);
   EXPECT_EQ(hash_key({}), 3244421341483603138U);
 }
 
@@ -48,15 +51,15 @@ TEST(Golden, WeightsRoundHalfUpAsDecimals) {
 
 TEST(Golden, OwnersAndSuccessors) {
   struct Vector {
-    std::string key, ring, textbook, modulo;
+    std::string key, ring, textbook, modulo, rendezvous;
   };
   const std::vector<Vector> vectors{
-      {"user-1", "bacd", "bcad", "bdca"},
-      {"user-2", "bdca", "acbd", "acbd"},
-      {"user-3", "dacb", "acdb", "bcda"},
-      {"", "bdac", "bdac", "cbad"},
-      {std::string("\xFF\x00\x80", 3), "cbad", "cbad", "cbad"},
-      {std::string(300, 'k'), "cdab", "cbda", "abcd"},
+      {"user-1", "bacd", "bcad", "bdca", "bacd"},
+      {"user-2", "bdca", "acbd", "acbd", "badc"},
+      {"user-3", "dacb", "acdb", "bcda", "bcad"},
+      {"", "bdac", "bdac", "cbad", "bdac"},
+      {std::string("\xFF\x00\x80", 3), "cbad", "cbad", "cbad", "bdac"},
+      {std::string(300, 'k'), "cdab", "cbda", "abcd", "bcda"},
   };
   const std::vector<Node> nodes{{"c"}, {"a"}, {"d"}, {"b"}};
   for (const Vector& vector : vectors) {
@@ -64,6 +67,7 @@ TEST(Golden, OwnersAndSuccessors) {
     EXPECT_EQ(order_of({}, nodes, vector.key), vector.ring);
     EXPECT_EQ(order_of(kTextbook, nodes, vector.key), vector.textbook);
     EXPECT_EQ(order_of(kModulo, nodes, vector.key), vector.modulo);
+    EXPECT_EQ(order_of(kRendezvous, nodes, vector.key), vector.rendezvous);
   }
 }
 
@@ -72,6 +76,7 @@ TEST(Golden, WeightedPools) {
   EXPECT_EQ(digest(kTextbook), 4675267297837753654U);
   EXPECT_EQ(digest({.vnodes = 10, .probes = 32}), 11134714216992455187U);
   EXPECT_EQ(digest(kModulo), 13936445551878600430U);
+  EXPECT_EQ(digest(kRendezvous), 15856361226971176933U);
 }
 
 }  // namespace
