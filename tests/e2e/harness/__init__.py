@@ -22,4 +22,5 @@
     api        the admin API, held to its OpenAPI file
     offline    files for explain and plan
     programs   real nginx, HAProxy and twemproxy
+    schemes    pools that use any placement scheme
 """
