@@ -89,7 +89,7 @@ def by_connection(connect, clients, pools):
 class Nginx:
     algorithm = "nginx"
     KEYS = {"cookie:sid": "$cookie_sid", "client_ip": "$remote_addr", "query:k": "$arg_k", "uri": "$request_uri",
-            "header:X-Key": "$http_x_key"}
+            "header:X-Key": "$http_x_key", "header:Host": "$http_host", "path": "$uri"}
 
     @staticmethod
     def backend(server):
@@ -113,7 +113,7 @@ class Nginx:
 class Haproxy:
     algorithm = "haproxy"
     KEYS = {"cookie:sid": "hash req.cook(sid)", "client_ip": "source", "query:k": "url_param k", "uri": "uri whole",
-            "header:X-Key": "hdr(X-Key)"}
+            "header:X-Key": "hdr(X-Key)", "header:Host": "hdr(Host)", "path": "uri"}
 
     @staticmethod
     def backend(server):
@@ -231,6 +231,8 @@ def test_by_the_address_of_the_connection(make_pair):
     ("query:k", lambda text: quote_plus(f"{text} /%"), lambda key: request(f"/unequal?kk=1&k={key}&z=2")),
     ("uri", lambda text: f"/unequal/{quote_plus(text)}?a=%20", request),
     ("header:X-Key", str, lambda key: request("/unequal", f"X-Key: {key}")),
-], ids=["query", "uri", "header"])
+    ("header:Host", lambda text: f"A{text.encode().hex()[-40:]}.test:80", lambda key: request("/unequal", host=key)),
+    ("path", lambda text: f"/unequal/{text.encode().hex()}", lambda key: request(f"{key}?a=1")),
+], ids=["query", "uri", "header", "host", "path"])
 def test_by_other_parts_of_a_request(make_pair, key, spell, make_request):
     make_pair(key).compare("unequal", [spell(text) for text in texts(1000)], make_request)
