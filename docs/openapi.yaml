@@ -267,7 +267,7 @@ components:
         owner: {type: string, nullable: true, description: Where it goes now}
         successors: {type: array, items: {type: string}}
         configured_owner: {type: string, description: If it goes elsewhere}
-        reason: {type: string, enum: [down, drain, retry, spill, ramp, random]}
+        reason: {type: string, enum: [down, drain, retry, spill, ramp, reshuffle, random]}
         digest: {type: string, pattern: "^[0-9a-f]{16}$", description: As among the hot keys}
     StateRequest:
       type: object

@@ -35,7 +35,9 @@ void append_text(const Explanation& explanation, std::string& line) {
     return;
   }
   line += explanation.owner.empty() ? "nowhere" : explanation.owner;
-  if (!explanation.reason.empty()) {
+  if (explanation.reason == "reshuffle") {
+    line += fmt::format(" (moved from {} while another backend is out)", explanation.configured_owner);
+  } else if (!explanation.reason.empty()) {
     const char* cause = explanation.reason == "drain"  ? "draining or disabled"
                         : explanation.reason == "ramp" ? "in its slow start"
                                                        : "down";

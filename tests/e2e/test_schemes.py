@@ -11,7 +11,7 @@ from harness.cluster import KEYS, NO_EJECTION, QUICK_CHECKS, keys_of, moved_keys
 from harness.config import make_config, make_pool
 from harness.messages import response
 from harness.observe import assert_stays
-from harness.offline import explained, lines, named, report, write_config
+from harness.offline import explained, lines, named, report, run, write_config
 from harness.schemes import ALGORITHMS, SchemeCluster, entry
 from harness.wait import wait_until
 
@@ -231,3 +231,14 @@ def test_an_issued_pin_names_the_backend_that_made_the_session(make_cluster):
         login = client.fetch(key)
         cookies = "; ".join(line.split(";")[0] for line in login.all("Set-Cookie"))
         assert client.fetch("/", f"Cookie: {cookies}").backend == login.backend
+
+
+@pytest.mark.parametrize("name", ["envoy", "modulo"])
+def test_explain_calls_no_healthy_backend_down(tmp_path, name):
+    path = write_config(tmp_path / "ringway.yaml", named("abcdefghij"), ring={"algorithm": name})
+    moved = [each for each in explained(path, range(1000), "--down", "a") if each.get("reason")]
+    reasons = {(each["configured_owner"] == "a", each["reason"]) for each in moved}
+    assert reasons == {(True, "down"), (False, "reshuffle")}
+    one = next(each for each in moved if each["reason"] == "reshuffle")
+    told = run("explain", "--config", path, "--down", "a", one["key"]).stdout
+    assert f"(moved from {one['configured_owner']} while another backend is out)" in told
