@@ -81,6 +81,7 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/Unknown"}
+        "409": {$ref: "#/components/responses/Upgrading"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "431": {$ref: "#/components/responses/HeadTooLarge"}
         "500": {$ref: "#/components/responses/NotSaved"}
@@ -101,6 +102,25 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "409":
           description: Refused for the problems given; nothing changed
+          content: {application/json: {schema: {$ref: "#/components/schemas/ReloadResult"}}}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "431": {$ref: "#/components/responses/HeadTooLarge"}
+  /api/v1/upgrade:
+    post:
+      operationId: upgrade
+      summary: Replace the process with the installed binary
+      security: [{}, {token: []}]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/ReloadRequest"}}}
+      responses:
+        "200":
+          description: The new process serves
+          content: {application/json: {schema: {$ref: "#/components/schemas/ReloadResult"}}}
+        "400": {$ref: "#/components/responses/Malformed"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: Failed for the problems given; the old process carries on
           content: {application/json: {schema: {$ref: "#/components/schemas/ReloadResult"}}}
         "413": {$ref: "#/components/responses/TooLarge"}
         "431": {$ref: "#/components/responses/HeadTooLarge"}
@@ -134,6 +154,9 @@ components:
     Starting:
       description: The proxy has no pools yet
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Upgrading:
+      description: An upgrade is under way
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
     State: {type: string, enum: [active, drain, disabled]}
     Error:
@@ -145,9 +168,10 @@ components:
     Status:
       type: object
       additionalProperties: false
-      required: [version, started, now, workers, phase, last_reload, listeners, pools]
+      required: [version, pid, started, now, workers, phase, last_reload, listeners, old_processes, pools]
       properties:
         version: {type: string}
+        pid: {type: integer}
         started: {type: number}
         now: {type: number}
         workers: {type: integer, minimum: 0}
@@ -160,6 +184,17 @@ components:
             ok: {type: boolean}
             success_time: {type: number, description: Of start-up at first; 0 until then}
         listeners: {type: array, items: {$ref: "#/components/schemas/Listener"}}
+        old_processes:
+          type: array
+          description: Replaced by an upgrade, and still finishing. Their work counts in each `active` here
+          items:
+            type: object
+            additionalProperties: false
+            required: [pid, version, active]
+            properties:
+              pid: {type: integer}
+              version: {type: string}
+              active: {type: integer, minimum: 0, description: Open client connections}
         pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
     Listener:
       type: object

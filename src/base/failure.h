@@ -21,6 +21,7 @@ enum class Cause : uint8_t {
   no_key,
   queue_full,
   queue_timeout,
+  overloaded,
 };
 
 struct Failure {
@@ -60,6 +61,7 @@ constexpr auto kConsequences = [] {
       {"no_key", 400, never, pool},
       {"queue_full", 503, never, pool},
       {"queue_timeout", 503, never, pool},
+      {"overloaded", 503, never, pool},
   });
 }();
 

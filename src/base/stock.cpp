@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <new>
+#include <utility>
 #include <vector>
 
 namespace ringway::base {
@@ -17,39 +19,63 @@ constexpr size_t kBytesPerShelf = 0;  // reuse would hide use after free
 constexpr size_t kBytesPerShelf = 2 * 1024 * 1024;
 #endif
 
-// Not a list threaded through the blocks: following one would wait for memory that is only going to be overwritten.
-struct Shelf {
-  std::vector<void*> blocks;
+// Changes only when the shelves cannot help, so a steady load leaves its cache line alone.
+alignas(64) std::atomic<size_t> total_bytes{0};
 
-  ~Shelf() {
-    for (void* block : blocks) ::operator delete(block);
+void* allocate(size_t size) {
+  total_bytes.fetch_add(size, std::memory_order_relaxed);
+  return ::operator new(size);
+}
+
+void deallocate(void* block, size_t size) {
+  total_bytes.fetch_sub(size, std::memory_order_relaxed);
+  ::operator delete(block);
+}
+
+// Not a list threaded through the blocks: following one would wait for memory that is only going to be overwritten.
+using Shelf = std::vector<void*>;
+
+struct Shelves {
+  ~Shelves() { empty(); }
+
+  void empty() {
+    for (size_t index = 0; index < kSizes; ++index) {
+      for (void* block : std::exchange(by_size[index], {})) deallocate(block, kSmallestBlock << index);
+    }
   }
+
+  std::array<Shelf, kSizes> by_size;
 };
 
+thread_local Shelves shelves;
+
 Shelf* shelf_for(size_t size) {
-  thread_local std::array<Shelf, kSizes> shelves;
   const auto index = static_cast<size_t>(std::countr_zero(size / kSmallestBlock));
-  return index < kSizes ? &shelves[index] : nullptr;
+  return index < kSizes ? &shelves.by_size[index] : nullptr;
 }
 
 }  // namespace
+
+size_t stocked_bytes() { return total_bytes.load(std::memory_order_relaxed); }
+
+void free_spare_blocks() { shelves.empty(); }
 
 size_t block_size(size_t bytes) { return std::bit_ceil(std::max(bytes, kSmallestBlock)); }
 
 void* take_block(size_t bytes) {
   const size_t size = block_size(bytes);
   Shelf* shelf = shelf_for(size);
-  if (shelf == nullptr || shelf->blocks.empty()) return ::operator new(size);
-  void* block = shelf->blocks.back();
-  shelf->blocks.pop_back();
+  if (shelf == nullptr || shelf->empty()) return allocate(size);
+  void* block = shelf->back();
+  shelf->pop_back();
   return block;
 }
 
 void return_block(void* block, size_t bytes) {
   const size_t size = block_size(bytes);
   Shelf* shelf = shelf_for(size);
-  if (shelf == nullptr || shelf->blocks.size() * size >= kBytesPerShelf) return ::operator delete(block);
-  shelf->blocks.push_back(block);
+  if (shelf == nullptr || shelf->size() * size >= kBytesPerShelf) return deallocate(block, size);
+  shelf->push_back(block);
 }
 
 }  // namespace ringway::base

@@ -10,6 +10,11 @@ size_t block_size(size_t bytes);
 void* take_block(size_t bytes);
 void return_block(void* block, size_t bytes);
 
+// What all threads' blocks take up, the spare ones too.
+size_t stocked_bytes();
+// This thread's.
+void free_spare_blocks();
+
 // A base for objects that are made for every request.
 struct Stocked {
   static void* operator new(size_t bytes) { return take_block(bytes); }

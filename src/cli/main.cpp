@@ -66,6 +66,14 @@ CLI::App& add_plan(CLI::App& app, PlanOptions& options) {
   return command;
 }
 
+CLI::App& add_reload(CLI::App& app, const std::string& name, const std::string& purpose, ReloadOptions& options) {
+  CLI::App& command = *app.add_subcommand(name, purpose);
+  add_config(command, options.config);
+  command.add_flag("--force", options.force, "Go ahead even if a pool moves more than its max_moved");
+  add_json(command, options.json);
+  return command;
+}
+
 CLI::App& add_status(CLI::App& app, StatusOptions& options) {
   CLI::App& command = *app.add_subcommand("status", "Show the running proxy's backends and recent changes");
   add_config(command, options.config);
@@ -124,7 +132,7 @@ int dispatch(int argc, char** argv) {
   add_config(run_command, run_options.config);
   run_command.footer(
       "SIGHUP reloads the file. SIGTERM or SIGINT lets the work in flight finish, and a second one stops at once.\n"
-      "The log goes to standard error.\n\n"
+      "SIGUSR2 upgrades. The log goes to standard error.\n\n"
       "Examples:\n"
       "  ringway run --config ringway.yaml");
 
@@ -138,16 +146,21 @@ int dispatch(int argc, char** argv) {
       "  ringway check --config ringway.yaml");
 
   ReloadOptions reload_options;
-  CLI::App& reload_command = *app.add_subcommand("reload", "Apply the edited file to the running proxy");
-  add_config(reload_command, reload_options.config);
-  reload_command.add_flag("--force", reload_options.force, "Go ahead even if a pool moves more than its max_moved");
-  add_json(reload_command, reload_options.json);
+  CLI::App& reload_command = add_reload(app, "reload", "Apply the edited file to the running proxy", reload_options);
   reload_command.footer(
       "Give the same file as to `run`. Waits, then prints what changed and the share of keys that moved.\n"
       "If anything is wrong, nothing changes and the exit status is 1.\n\n"
       "Examples:\n"
       "  ringway reload --config ringway.yaml\n"
       "  ringway reload --force");
+
+  CLI::App& upgrade_command =
+      add_reload(app, "upgrade", "Replace the running proxy with the installed binary", reload_options);
+  upgrade_command.footer(
+      "Starts the binary again from the same path and hands it the sockets, so no connection is dropped. It reads the\n"
+      "file anew, `workers` included. If it cannot start, the old process carries on and the exit status is 1.\n\n"
+      "Examples:\n"
+      "  ringway upgrade");
 
   StatusOptions status_options;
   const CLI::App& status_command = add_status(app, status_options);
@@ -181,6 +194,7 @@ int dispatch(int argc, char** argv) {
   if (run_command) return run(run_options);
   if (check_command) return check(check_options);
   if (reload_command) return reload(reload_options);
+  if (upgrade_command) return upgrade(reload_options);
   if (explain_command) return explain(explain_options);
   if (plan_command) return plan(plan_options);
   if (status_command) return status(status_options);

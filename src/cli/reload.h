@@ -1,4 +1,4 @@
-// `ringway reload`: have the running proxy read its file again.
+// `ringway reload` and `ringway upgrade`: have the running proxy read its file again, or start its binary again.
 #pragma once
 
 #include <string>
@@ -11,7 +11,8 @@ struct ReloadOptions {
   bool json = false;
 };
 
-// Returns the exit status.
+// Each returns the exit status.
 int reload(const ReloadOptions& options);
+int upgrade(const ReloadOptions& options);
 
 }  // namespace ringway::cli

@@ -144,6 +144,10 @@ void print(const Json& status, bool all) {
     print_line(fmt::format("configuration loaded {} ago{}", span(now - loaded),
                            reload.at("ok").get<bool>() ? "" : "; the last reload failed"));
   }
+  for (const Json& old : status.value("old_processes", Json::array())) {
+    print_line(fmt::format("old process {} ({}): finishing {} connections", text(old.at("pid")),
+                           text(old.at("version")), text(old.at("active"))));
+  }
   for (const Json& listener : status.at("listeners")) {
     print_line(fmt::format("listener {}: {} on {}, {} open", text(listener.at("name")), text(listener.at("protocol")),
                            text(listener.at("listen")), text(listener.at("active"))));

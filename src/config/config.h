@@ -110,6 +110,13 @@ struct Route {
   bool operator==(const Route&) const = default;
 };
 
+struct ConnectionLimits {
+  std::optional<unsigned> total;
+  std::optional<unsigned> per_client;
+
+  bool operator==(const ConnectionLimits&) const = default;
+};
+
 struct Listener {
   std::string name;
   base::Endpoint listen;
@@ -124,7 +131,8 @@ struct Listener {
   TrustedProxies trusted_proxies;
   unsigned max_flows = 10'000;  // on each worker
   ClientTimeouts timeouts;
-  http::Limits limits;  // for requests and for their responses
+  http::Limits limits;           // for requests and for their responses
+  ConnectionLimits connections;  // the file has these under `limits` too
 
   bool operator==(const Listener&) const = default;
 };
@@ -397,6 +405,20 @@ struct Stop {
   bool operator==(const Stop&) const = default;
 };
 
+// None: "auto".
+struct Limits {
+  std::optional<unsigned> connections;
+  std::optional<uint64_t> memory;
+
+  bool operator==(const Limits&) const = default;
+};
+
+struct Upgrade {
+  Duration grace = 1h;  // for the old process's connections
+
+  bool operator==(const Upgrade&) const = default;
+};
+
 struct Config {
   std::optional<unsigned> workers;  // none: "auto"
   bool watch = false;
@@ -406,6 +428,8 @@ struct Config {
   Dns dns;
   Reload reload;
   Stop stop;
+  Upgrade upgrade;
+  Limits limits;
   std::vector<Listener> listeners;
   std::vector<Pool> pools;
 

@@ -24,9 +24,16 @@ void read_timeouts(Mapping& keys, ClientTimeouts& timeouts) {
   keys.read("flow", timeouts.flow, duration);
 }
 
-void read_limits(Mapping& keys, http::Limits& limits) {
-  keys.read("head_bytes", limits.head_bytes, Size{1024, kMiB});
-  keys.read("head_fields", limits.head_fields, Integer{8, 4096});
+struct AllLimits {
+  http::Limits heads;
+  ConnectionLimits connections;
+};
+
+void read_limits(Mapping& keys, AllLimits& limits) {
+  keys.read("head_bytes", limits.heads.head_bytes, Size{1024, kMiB});
+  keys.read("head_fields", limits.heads.head_fields, Integer{8, 4096});
+  keys.read("connections", limits.connections.total, Integer{1, kMaxConnections});
+  keys.read("connections_per_client", limits.connections.per_client, Integer{1, kMaxConnections});
 }
 
 // Returns nothing for "false" too, which is the default.
@@ -102,7 +109,10 @@ void read_keys(Mapping& keys, DeclaredListener& declared) {
   }
   read_udp_keys(keys, declared);
   keys.read("timeouts", listener.timeouts, section(read_timeouts));
-  keys.read("limits", listener.limits, section(read_limits));
+  AllLimits limits;
+  keys.read("limits", limits, section(read_limits));
+  listener.limits = limits.heads;
+  listener.connections = limits.connections;
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ struct Unit {
 };
 
 constexpr std::array<Unit, 5> kTimeUnits{{{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}}};
-constexpr std::array<Unit, 4> kSizeUnits{{{"", 1}, {"B", 1}, {"KiB", 1024}, {"MiB", kMiB}}};
+constexpr std::array<Unit, 5> kSizeUnits{{{"", 1}, {"B", 1}, {"KiB", 1024}, {"MiB", kMiB}, {"GiB", 1024 * kMiB}}};
 constexpr std::string_view kNumberCharacters = "0123456789.";
 constexpr std::chrono::days kLongest(30);
 
@@ -54,7 +54,7 @@ std::optional<double> parse_milliseconds(std::string_view text) {
 }
 
 // In the largest unit that leaves a whole number.
-std::string spell(uint32_t amount, std::span<const Unit> units) {
+std::string spell(uint64_t amount, std::span<const Unit> units) {
   const auto unit = std::find_if(units.rbegin(), units.rend(), [&](const Unit& u) { return amount % u.scale == 0; });
   return fmt::format("{}{}", amount / unit->scale, unit->name);
 }
@@ -126,12 +126,17 @@ std::optional<double> Number::operator()(const Value& value) const {
   return value.expected(fmt::format("a number from {} to {}", least, most));
 }
 
-std::optional<uint32_t> Size::operator()(const Value& value) const {
+std::optional<uint64_t> size_within(const Value& value, uint64_t least, uint64_t most) {
   std::string_view rest = value.text();
   const std::optional<double> size = take_quantity(rest, kSizeUnits);
-  if (!size || !rest.empty()) return value.expected("a size in B, KiB or MiB, such as 64KiB");
-  if (*size >= least && *size <= most) return static_cast<uint32_t>(std::llround(*size));
+  if (!size || !rest.empty()) return value.expected("a size in B, KiB, MiB or GiB, such as 64KiB");
+  if (*size >= static_cast<double>(least) && *size <= static_cast<double>(most)) return std::llround(*size);
   return value.expected(fmt::format("a size from {} to {}", spell(least, kSizeUnits), spell(most, kSizeUnits)));
+}
+
+std::optional<uint32_t> Size::operator()(const Value& value) const {
+  const auto size = size_within(value, least, most);
+  return size ? std::optional(static_cast<uint32_t>(*size)) : std::nullopt;
 }
 
 std::optional<double> NumberAbove::operator()(const Value& value) const {

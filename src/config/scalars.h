@@ -38,6 +38,8 @@ struct Size {
   std::optional<uint32_t> operator()(const Value& value) const;
 };
 
+std::optional<uint64_t> size_within(const Value& value, uint64_t least, uint64_t most);
+
 // A number above `floor`, up to `most`.
 struct NumberAbove {
   double floor;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "config/addresses.h"
+#include "config/bounds.h"
 #include "config/cross_checks.h"
 #include "config/mapping.h"
 #include "config/scalars.h"
@@ -17,11 +18,14 @@ namespace {
 constexpr std::array<std::string_view, 4> kLogLevels{"debug", "info", "warning", "error"};
 constexpr std::array<std::string_view, 2> kLogFormats{"json", "text"};
 
-// Returns nothing for "auto" too, which is the default.
-std::optional<unsigned> worker_count(const Value& value) {
-  if (value.is_word("auto")) return std::nullopt;
-  if (!value.text().empty() && base::is_digit(value.text().front())) return Integer{1, 1024}(value);
-  return value.expected("\"auto\" or a number");
+// A reader that returns nothing for "auto" too, which is the default.
+template <class Reader>
+auto or_auto(Reader reader) {
+  return [reader](const Value& value) -> std::invoke_result_t<Reader, const Value&> {
+    if (value.is_word("auto")) return std::nullopt;
+    if (!value.text().empty() && base::is_digit(value.text().front())) return reader(value);
+    return value.expected("\"auto\" or a number");
+  };
 }
 
 std::optional<std::vector<std::string>> token_file(const Value& value) {
@@ -73,13 +77,20 @@ void read_stop(Mapping& keys, Stop& stop) {
   keys.read("timeout", stop.timeout, duration_or_zero);
 }
 
+void read_upgrade(Mapping& keys, Upgrade& upgrade) { keys.read("grace", upgrade.grace, duration_or_zero); }
+
+void read_limits(Mapping& keys, Limits& limits) {
+  keys.read("connections", limits.connections, or_auto(Integer{1, kMaxConnections}));
+  keys.read("memory", limits.memory, or_auto([](const Value& value) { return size_within(value, kMiB, kMiB * kMiB); }));
+}
+
 void read_keys(Mapping& keys, Config& config) {
   std::vector<DeclaredListener> listeners;
   std::vector<DeclaredPool> pools;
   keys.ignore("x-");
   keys.require("listeners", listeners, listener_list);
   keys.require("pools", pools, pool_list);
-  keys.read("workers", config.workers, worker_count);
+  keys.read("workers", config.workers, or_auto(Integer{1, 1024}));
   keys.read("watch", config.watch, boolean);
   keys.read("log_level", config.log_level, one_of<base::LogLevel>(kLogLevels));
   const bool admin_is_known = keys.read("admin", config.admin, section(read_admin)) || !keys.mentions("admin");
@@ -87,6 +98,8 @@ void read_keys(Mapping& keys, Config& config) {
   keys.read("dns", config.dns, section(read_dns));
   keys.read("reload", config.reload, section(read_reload));
   keys.read("stop", config.stop, section(read_stop));
+  keys.read("upgrade", config.upgrade, section(read_upgrade));
+  keys.read("limits", config.limits, section(read_limits));
 
   cross_check(listeners, pools, admin_is_known ? config.admin : Admin{std::nullopt});
   for (DeclaredListener& listener : listeners) config.listeners.push_back(std::move(listener.settings));

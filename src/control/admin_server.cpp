@@ -25,6 +25,7 @@ class AdminServer::Connection final : public io::Disposable, private wire::Serve
     http_.open(std::move(fd), nullptr);
   }
 
+  void drain() { http_.drain(); }
   void abort() { http_.abort(); }
 
  private:
@@ -120,6 +121,7 @@ class AdminServer::Connection final : public io::Disposable, private wire::Serve
     stream_.reset();
     server_.connections_.erase(place_);
     server_.loop_.dispose(*this);
+    if (server_.on_closed_) server_.on_closed_();
   }
 
   void on_client_drained() override {}
@@ -136,18 +138,24 @@ AdminServer::AdminServer(io::Loop& loop, std::vector<AdminRoute> routes, AdminRu
     : loop_(loop), routes_(std::move(routes)), rules_(std::move(rules)) {}
 
 AdminServer::~AdminServer() {
+  on_closed_ = nullptr;
   while (!connections_.empty()) connections_.front()->abort();
 }
 
 void AdminServer::listen(std::shared_ptr<const io::ListenSockets> sockets) {
   if (sockets == sockets_) return;
   acceptors_.clear();
-  sockets_ = std::move(sockets);
-  if (!sockets_) return;
+  loop_.keep_for_a_turn(std::exchange(sockets_, std::move(sockets)));
   // Sockets that come from a listener are several, and the kernel spreads connections over them all.
-  for (unsigned i = 0; i == 0 || sockets_->fd(i) != sockets_->fd(0); ++i) {
+  for (unsigned i = 0; sockets_ && i < sockets_->size(); ++i) {
     acceptors_.emplace_back(loop_, sockets_->fd(i), [this](io::Fd fd, const auto&) { on_accept(std::move(fd)); });
   }
+}
+
+void AdminServer::drain(std::function<void()> on_closed) {
+  listen(nullptr);
+  on_closed_ = std::move(on_closed);
+  for (Connection* connection : connections_) connection->drain();
 }
 
 void AdminServer::on_accept(io::Fd fd) {

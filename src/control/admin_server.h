@@ -59,6 +59,9 @@ class AdminServer {
 
   // In place of the earlier sockets; null for none. Open connections stay.
   void listen(std::shared_ptr<const io::ListenSockets> sockets);
+  // Stops listening, and closes each connection after its next answer.
+  void drain(std::function<void()> on_closed);
+  bool has_connections() const { return !connections_.empty(); }
 
  private:
   class Connection;
@@ -68,6 +71,7 @@ class AdminServer {
   io::Loop& loop_;
   std::vector<AdminRoute> routes_;
   AdminRules rules_;
+  std::function<void()> on_closed_;
   std::shared_ptr<const io::ListenSockets> sockets_;
   std::list<io::Acceptor> acceptors_;
   std::list<Connection*> connections_;  // the least recently used first

@@ -32,12 +32,17 @@ Scraper::Done answer_with_json(const Respond& respond) {
   return [respond](const std::string& text) { respond(200, kJson, text); };
 }
 
+Reloader::Done answer_with_outcome(const Respond& respond) {
+  return [respond](const Outcome& outcome) { respond(outcome.ok() ? 200 : 409, kJson, to_json(outcome)); };
+}
+
 }  // namespace
 
-Api::Api(io::Loop& loop, Controller& controller, Reloader& reloader, double start_time,
+Api::Api(io::Loop& loop, Controller& controller, Reloader& reloader, Succession& succession, double start_time,
          std::function<std::string_view()> phase)
     : controller_(controller),
       reloader_(reloader),
+      succession_(succession),
       start_time_(start_time),
       phase_(std::move(phase)),
       scraper_(loop, controller, "ringway-status"),
@@ -54,7 +59,8 @@ std::vector<AdminRoute> Api::routes() {
           {"GET", kHotKeysPath, std::bind_front(&Api::hot_keys, this), keys},
           {"POST", kExplainPath, std::bind_front(&Api::explain, this), keys},
           {"PUT", kStatePath, std::bind_front(&Api::set_state, this), change},
-          {"POST", kReloadPath, std::bind_front(&Api::reload, this), change}};
+          {"POST", kReloadPath, std::bind_front(&Api::reload, this), change},
+          {"POST", kUpgradePath, std::bind_front(&Api::upgrade, this), change}};
 }
 
 void Api::status(const AdminRequest& request, const Respond& respond) {
@@ -88,6 +94,8 @@ void Api::set_state(const AdminRequest& request, const Respond& respond) try {
   Pool& pool = find_pool(request.parameters[0]);
   const size_t index = find_backend(pool, request.parameters[1]);
   const config::State state = read_state_body(request.body);
+  // The new process may have read the states already.
+  if (reloader_.is_held()) throw Refusal{409, "an upgrade is under way; try again"};
   controller_.set_state(pool, index, state, [respond, state](double moved) {
     respond(200, kJson, fmt::format("{{\"moved\":{},\"state\":\"{}\"}}\n", moved, label_of(state)));
   });
@@ -96,8 +104,11 @@ void Api::set_state(const AdminRequest& request, const Respond& respond) try {
 }
 
 void Api::reload(const AdminRequest& request, const Respond& respond) {
-  reloader_.request([respond](const Outcome& outcome) { respond(outcome.ok() ? 200 : 409, kJson, to_json(outcome)); },
-                    read_reload_body(request.body));
+  reloader_.request(answer_with_outcome(respond), read_reload_body(request.body));
+}
+
+void Api::upgrade(const AdminRequest& request, const Respond& respond) {
+  succession_.upgrade(read_reload_body(request.body), answer_with_outcome(respond));
 }
 
 Pool& Api::find_pool(const std::string& name) const {
@@ -111,8 +122,8 @@ Pool& Api::find_pool(const std::string& name) const {
 }
 
 StatusSources Api::gather_status(const std::string& only) const {
-  StatusSources sources{start_time_, controller_.surroundings().workers, phase_(), reloader_.status(),
-                        controller_.model().listeners};
+  StatusSources sources{start_time_,        controller_.surroundings().workers, phase_(),
+                        reloader_.status(), controller_.model().listeners,      succession_.predecessors().list()};
   const Ledger::Accounts& accounts = controller_.ledger().accounts();
   for (const auto& pool : controller_.model().pools) {
     const auto account = accounts.find(pool->name());

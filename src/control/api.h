@@ -8,13 +8,14 @@
 #include "control/reloader.h"
 #include "control/scraper.h"
 #include "control/status.h"
+#include "control/succession.h"
 
 namespace ringway::control {
 
 class Api {
  public:
   // `phase` tells "starting", "serving" or "stopping".
-  Api(io::Loop& loop, Controller& controller, Reloader& reloader, double start_time,
+  Api(io::Loop& loop, Controller& controller, Reloader& reloader, Succession& succession, double start_time,
       std::function<std::string_view()> phase);
 
   // All of them, for either port: its rules tell which it serves.
@@ -27,6 +28,7 @@ class Api {
   void explain(const AdminRequest& request, const Respond& respond);
   void set_state(const AdminRequest& request, const Respond& respond);
   void reload(const AdminRequest& request, const Respond& respond);
+  void upgrade(const AdminRequest& request, const Respond& respond);
 
   // Throws a Refusal if there is none.
   Pool& find_pool(const std::string& name) const;
@@ -37,6 +39,7 @@ class Api {
 
   Controller& controller_;
   Reloader& reloader_;
+  Succession& succession_;
   double start_time_;
   std::function<std::string_view()> phase_;
   Scraper scraper_;

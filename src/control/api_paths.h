@@ -11,6 +11,7 @@ namespace ringway::control {
 
 constexpr std::string_view kStatusPath = "/api/v1/status";
 constexpr std::string_view kReloadPath = "/api/v1/reload";
+constexpr std::string_view kUpgradePath = "/api/v1/upgrade";
 constexpr std::string_view kRingPath = "/api/v1/pools/{}/ring";
 constexpr std::string_view kHotKeysPath = "/api/v1/pools/{}/hot-keys";
 constexpr std::string_view kExplainPath = "/api/v1/pools/{}/explain";

@@ -1,6 +1,8 @@
 // Feeding a backend's health with lookups, checks and time.
 #include "control/backend.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "control/alarm.h"
 
@@ -59,6 +61,20 @@ void Backend::pardon() {
 void Backend::end_streaks() {
   routing_.state->connect_errors.end();
   routing_.state->timeouts.end();
+}
+
+BackendMemory Backend::remember() const {
+  return {address_.to_string(), health_.remember(), check_failure_, std::string(base::consequence(ejected_for_).label)};
+}
+
+void Backend::recall(const BackendMemory& memory) {
+  if (memory.address != address_.to_string()) return;
+  const Status before = status();
+  health_.recall(memory.health);
+  check_failure_ = memory.check_failure;
+  const auto* cause = std::ranges::find(base::kConsequences, memory.ejected_for, &base::Consequence::label);
+  if (cause != base::kConsequences.end()) ejected_for_ = static_cast<base::Cause>(cause - base::kConsequences.begin());
+  settle(before);
 }
 
 bool Backend::undecided() const {

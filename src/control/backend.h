@@ -9,6 +9,7 @@
 #include "control/checker.h"
 #include "control/health.h"
 #include "control/hosts.h"
+#include "io/listen.h"
 
 namespace ringway::control {
 
@@ -21,6 +22,9 @@ struct Surroundings {
   unsigned workers;
   Throttle checks;
   Hosts hosts;
+  // From the process that this one replaces, until it serves; the sockets from systemd too, for good.
+  std::map<std::string, PoolMemory> memories;
+  std::vector<std::shared_ptr<const io::ListenSockets>> inherited;
 };
 
 class Backend final : private HostSubscriber {
@@ -40,6 +44,11 @@ class Backend final : private HostSubscriber {
   void pardon();
   // Lets the workers report it again.
   void end_streaks();
+
+  // Its address and health; the rest is the pool's to add.
+  BackendMemory remember() const;
+  // Does nothing if the address was another.
+  void recall(const BackendMemory& memory);
 
   const config::Address& address() const { return address_; }
   const route::Backend& routing() const { return routing_; }

@@ -57,7 +57,7 @@ void collect_traffic(Families& out, const MetricSources& sources) {
   Family& queued = out.gauge("ringway_backend_queued", "Requests and connections waiting for a place at the backend.");
   for_each_backend(sources, [&](const Labels& labels, const route::BackendState& backend, const Account&, ring::Index) {
     const auto& state = backend.counters;
-    active.add(labels, sum(state, &Counters::active));
+    active.add(labels, backend.in_flight());
     add_responses(requests, labels, state);
     connections.add(labels, sum(state, &Counters::connections));
     add_bytes(bytes, labels, state);

@@ -12,15 +12,15 @@ void Backoff::configure(const config::Pool& pool) {
 }
 
 void Backoff::on_down(base::Time now) {
-  flaps_ = returned_ && now - *returned_ < settings_.window ? flaps_ + 1 : 0;
-  if (flaps_ > 0 && settings_.max_backoff > base::Duration::zero()) held_since_ = now;
+  past_.flaps = past_.returned && now - *past_.returned < settings_.window ? past_.flaps + 1 : 0;
+  if (past_.flaps > 0 && settings_.max_backoff > base::Duration::zero()) past_.held_since = now;
 }
 
 std::optional<base::Time> Backoff::held_until() const {
-  if (!held_since_) return std::nullopt;
+  if (!past_.held_since) return std::nullopt;
   base::Duration hold = std::max(usual_absence_, base::Duration(1));
-  for (unsigned flap = 0; flap < flaps_ && hold < settings_.max_backoff; ++flap) hold *= 2;
-  return *held_since_ + std::min(hold, settings_.max_backoff);
+  for (unsigned flap = 0; flap < past_.flaps && hold < settings_.max_backoff; ++flap) hold *= 2;
+  return *past_.held_since + std::min(hold, settings_.max_backoff);
 }
 
 }  // namespace ringway::control

@@ -4,22 +4,24 @@
 #include <algorithm>
 
 #include "control/by_name.h"
+#include "control/limits.h"
 #include "control/process.h"
 
 namespace ringway::control {
 namespace {
 
-// Checks of backends that hang must leave most descriptors to the traffic.
-size_t checks_at_once() { return std::clamp<size_t>(descriptor_limit() / 4, 1, 1024); }
+// Checks of backends that hang must leave descriptors for the admin port and reloads.
+size_t checks_at_once() { return std::max<size_t>(reserved_descriptors(descriptor_limit()) / 2, 1); }
 
 }  // namespace
 
-Controller::Controller(io::Loop& loop, unsigned workers, std::string overrides_file)
+Controller::Controller(io::Loop& loop, unsigned workers, bool awaits_flows, std::string overrides_file)
     : surroundings_(loop, workers, checks_at_once()),
       overrides_(std::move(overrides_file)),
       publish_timer_(loop, [this] { publish_changes(); }),
       ledger_(loop, [this](Crew::Done done) { crew_.when_applied(std::move(done)); }),
-      crew_(loop, workers, [this](const auto& backend, base::Cause cause) { on_suspect(backend.get(), cause); }) {}
+      crew_(loop, workers, awaits_flows,
+            [this](const auto& backend, base::Cause cause) { on_suspect(backend.get(), cause); }) {}
 
 void Controller::commit(Model next, ChangeCause cause, std::function<void(std::vector<PoolReport>)> done) {
   // What came before the commit is not put down to it.
@@ -27,6 +29,7 @@ void Controller::commit(Model next, ChangeCause cause, std::function<void(std::v
   overrides_.follow(*next.blueprint, surroundings_.loop.now());
   std::vector<Change> changes = hand_over(next);
   model_ = std::move(next);
+  limits_ = work_out_limits(model_.blueprint->settings.limits, descriptor_limit(), usable_memory());
   places_.clear();
   for (const auto& pool : model_.pools) {
     for (size_t index = 0; index < pool->backends().size(); ++index) {
@@ -77,6 +80,8 @@ void Controller::set_state(Pool& pool, size_t index, config::State state, std::f
 
 void Controller::stop(base::Duration limit, Crew::Done done) {
   model_.sockets.clear();
+  model_.admin.reset();
+  surroundings_.inherited.clear();
   crew_.stop(limit, std::move(done));
 }
 
@@ -99,6 +104,7 @@ void Controller::publish() {
   snapshot->listeners = model_.listeners;
   for (const auto& pool : model_.pools) snapshot->pools.push_back(pool->view().routing);
   snapshot->grace = model_.blueprint->settings.reload.grace;
+  snapshot->limits = limits_;
   if (const auto& log = model_.blueprint->settings.access_log) {
     snapshot->access_log = access_file_.writer();
     snapshot->access_format = log->format;

@@ -14,7 +14,7 @@ namespace ringway::control {
 
 class Controller {
  public:
-  Controller(io::Loop& loop, unsigned workers, std::string overrides_file);
+  Controller(io::Loop& loop, unsigned workers, bool awaits_flows, std::string overrides_file);
 
   // Cannot fail. `done` comes when the workers follow the model and its changes have been measured.
   void commit(Model next, ChangeCause cause, std::function<void(std::vector<PoolReport>)> done);
@@ -25,6 +25,7 @@ class Controller {
   void stop(base::Duration limit, Crew::Done done);
 
   const Model& model() const { return model_; }
+  const route::Limits& limits() const { return limits_; }
   Surroundings& surroundings() { return surroundings_; }
   const Overrides& overrides() const { return overrides_; }
   AccessFile& access_file() { return access_file_; }
@@ -46,6 +47,7 @@ class Controller {
   Overrides overrides_;
   AccessFile access_file_;  // outlives the workers, whose last lines it takes
   Model model_;
+  route::Limits limits_;
   std::unordered_map<const route::BackendState*, Place> places_;
   std::vector<Pool*> changed_;
   io::FunctionTimer publish_timer_;

@@ -6,12 +6,13 @@
 
 namespace ringway::control {
 
-Crew::Crew(io::Loop& loop, unsigned workers, const proxy::OnSuspect& on_suspect) : loop_(loop), members_(workers) {
+Crew::Crew(io::Loop& loop, unsigned workers, bool awaits_flows, const proxy::OnSuspect& on_suspect)
+    : loop_(loop), commons_(workers, awaits_flows), members_(workers) {
   const auto forward = [&loop, on_suspect](const std::shared_ptr<route::BackendState>& backend, base::Cause cause) {
     loop.post([=] { on_suspect(backend, cause); });
   };
   for (unsigned index = 0; index < workers; ++index) {
-    members_[index].worker = std::make_unique<proxy::Worker>(index, forward);
+    members_[index].worker = std::make_unique<proxy::Worker>(index, commons_, forward);
   }
 }
 
@@ -57,6 +58,21 @@ void Crew::stop(base::Duration limit, Done done) {
   sockets_.clear();
   const Done one = after_all(std::move(done));
   for (Member& member : members_) member.worker->stop(limit, one);
+}
+
+void Crew::give_up_flows(std::function<void(proxy::FlowRecords)> done) {
+  const auto all = std::make_shared<std::vector<proxy::FlowRecord>>();
+  const Done one = after_all([all, done = std::move(done)] { done(all); });
+  for (Member& member : members_) {
+    member.worker->give_up_flows([&loop = loop_, all, one](const proxy::FlowRecords& flows) {
+      loop.post([all, flows] { std::ranges::move(*flows, std::back_inserter(*all)); });
+      one();
+    });
+  }
+}
+
+void Crew::resume_flows(const proxy::FlowRecords& flows) {
+  for (Member& member : members_) member.worker->resume_flows(flows);
 }
 
 Crew::Done Crew::after_all(Done done) {

@@ -15,7 +15,7 @@ class Crew {
  public:
   using Done = std::function<void()>;
 
-  Crew(io::Loop& loop, unsigned workers, const proxy::OnSuspect& on_suspect);
+  Crew(io::Loop& loop, unsigned workers, bool awaits_flows, const proxy::OnSuspect& on_suspect);
 
   // A worker that is still busy with an earlier snapshot skips to the latest.
   void apply(std::shared_ptr<const route::Snapshot> snapshot, proxy::Sockets sockets);
@@ -23,6 +23,8 @@ class Crew {
   void when_applied(Done done);
   void ping(Done done);
   void stop(base::Duration limit, Done done);
+  void give_up_flows(std::function<void(proxy::FlowRecords)> done);
+  void resume_flows(const proxy::FlowRecords& flows);
 
  private:
   struct Member {
@@ -41,6 +43,7 @@ class Crew {
   proxy::Sockets sockets_;
   uint64_t version_ = 0;
   std::deque<std::pair<uint64_t, Done>> waiters_;
+  proxy::Commons commons_;
   std::vector<Member> members_;
 };
 

@@ -101,7 +101,9 @@ std::vector<std::string> other_differences(const Blueprint& before, const Bluepr
                                               {"access_log", a.access_log == b.access_log},
                                               {"dns", a.dns == b.dns},
                                               {"reload", a.reload == b.reload},
-                                              {"stop", a.stop == b.stop}}) {
+                                              {"stop", a.stop == b.stop},
+                                              {"upgrade", a.upgrade == b.upgrade},
+                                              {"limits", a.limits == b.limits}}) {
     if (!same) lines.push_back(fmt::format("{}: changed", name));
   }
   return lines;

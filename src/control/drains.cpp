@@ -13,7 +13,7 @@ bool is_drained(const route::Pool& pool, ring::Index index, base::Time now) {
   const route::BackendState& backend = *(*pool.backends)[index].state;
   // In the order in which work passes through them, so that none slips by between two readings.
   if (backend.gate.queued() > 0 || backend.gate.active() > 0) return false;
-  if (backend.counters.sum([](const Counters& c) -> auto& { return c.active; }) > 0) return false;
+  if (backend.in_flight() > 0) return false;
   return quiet_left(pool, index, now) == base::Clock::duration::zero();
 }
 
@@ -22,8 +22,11 @@ base::Clock::duration quiet_left(const route::Pool& pool, ring::Index index, bas
   if (!pool.pins || pool.config->backends[index].state == State::disabled || pool.conditions[index].drain_over) {
     return {};
   }
-  const base::Duration last_pinned(backend.counters.largest([](const Counters& c) -> auto& { return c.last_pinned; }));
-  return std::max(base::Time(last_pinned) + pool.config->drain.quiet, now) - now;
+  return std::max(last_pinned(backend) + pool.config->drain.quiet, now) - now;
+}
+
+base::Time last_pinned(const route::BackendState& backend) {
+  return base::Time(base::Duration(backend.counters.largest([](const Counters& c) -> auto& { return c.last_pinned; })));
 }
 
 void presume_pinned(route::BackendState& backend, base::Time now) {

@@ -68,6 +68,23 @@ std::optional<base::Time> Health::deadline() const {
   return ejected ? ejected : held;
 }
 
+Health::Memory Health::remember() const {
+  return {verdict_,
+          contrary_,
+          ejection_ ? std::optional(ejection_->since) : std::nullopt,
+          ejection_ && ejection_->for_connects,
+          fell_by_ejection_,
+          backoff_.remember()};
+}
+
+void Health::recall(const Memory& memory) {
+  if (checked_) verdict_ = memory.verdict;
+  contrary_ = memory.contrary;
+  if (memory.ejected_since) ejection_ = {*memory.ejected_since, memory.ejected_for_connects};
+  fell_by_ejection_ = memory.fell_by_ejection;
+  backoff_.recall(memory.backoff);
+}
+
 std::optional<base::Time> Health::ejected_until() const {
   if (!ejection_ || checks_end_ejection()) return std::nullopt;
   return ejection_->since + ejection_length_;

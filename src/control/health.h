@@ -15,6 +15,17 @@ class Health {
   // In order of precedence. A pardon is all that an `ejected` backend needs, or one `held` for flapping.
   enum class Status { unresolved, unchecked, failing, ejected, held, up };
 
+  // An upgrade passes these numbers on.
+  enum class Verdict { none, presumed, passing, failing };
+  struct Memory {
+    Verdict verdict = Verdict::none;
+    unsigned contrary = 0;
+    std::optional<base::Time> ejected_since;
+    bool ejected_for_connects = false;
+    bool fell_by_ejection = false;
+    Backoff::Memory backoff;
+  };
+
   explicit Health(const config::Pool& pool) { configure(pool); }
 
   void configure(const config::Pool& pool);
@@ -33,8 +44,10 @@ class Health {
   // When on_time has something to do.
   std::optional<base::Time> deadline() const;
 
+  Memory remember() const;
+  void recall(const Memory& memory);
+
  private:
-  enum class Verdict { none, presumed, passing, failing };
   struct Ejection {
     base::Time since;
     bool for_connects = false;

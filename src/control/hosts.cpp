@@ -29,6 +29,9 @@ Host::Host(Hosts& hosts, std::string name, Query query)
       timer_(hosts.loop_, [this] { job_.request(); }) {
   hosts_.by_name_.emplace(std::pair(name_, query_), this);
   start_over();
+  const auto recalled = hosts_.recalled_.find({name_, query_});
+  tried_ = recalled != hosts_.recalled_.end();
+  if (tried_) records_ = recalled->second;
 }
 
 Host::~Host() { hosts_.by_name_.erase({name_, query_}); }
@@ -100,6 +103,22 @@ void Hosts::configure(const config::Dns& settings) {
   if (!changed) return;
   settings_ = settings;
   for (const auto& [name, host] : by_name_) host->start_over();
+}
+
+std::vector<HostMemory> Hosts::remember() const {
+  std::vector<HostMemory> memories;
+  for (const auto& [key, host] : by_name_) {
+    if (host->records()) memories.push_back({key.first, *host->records()});
+  }
+  return memories;
+}
+
+void Hosts::recall(const std::vector<HostMemory>& memories) {
+  recalled_.clear();
+  for (const auto& [name, records] : memories) {
+    recalled_[{name, records.services.empty() ? Query::addresses : Query::services}] =
+        std::make_shared<Records>(records);
+  }
 }
 
 std::shared_ptr<Host> Hosts::find(const std::string& name, Query query) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "control/memories.h"
 #include "control/resolver.h"
 #include "control/throttle.h"
 
@@ -70,6 +71,9 @@ class Hosts {
   std::shared_ptr<Host> find(const std::string& name, Query query);
   // Called whenever a host calls its subscribers.
   void observe(std::function<void()> observer) { observer_ = std::move(observer); }
+  std::vector<HostMemory> remember() const;
+  // Names that are found from now on begin with these answers.
+  void recall(const std::vector<HostMemory>& memories);
   const LookupCounts& counts() const { return counts_; }
 
  private:
@@ -80,6 +84,7 @@ class Hosts {
   std::unique_ptr<Resolver> resolver_;
   Throttle throttle_;
   std::map<std::pair<std::string, Query>, Host*> by_name_;
+  std::map<std::pair<std::string, Query>, SharedRecords> recalled_;
   std::function<void()> observer_;
   LookupCounts counts_;
 };

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "base/log.h"
+#include "base/stock.h"
 #include "control/families.h"
 #include "control/process.h"
 
@@ -68,11 +69,29 @@ void collect_listeners(Families& out, const MetricSources& sources) {
     const Labels labels{{"listener", listener.config->name}};
     dropped.add(labels, sum(*listener.state, &route::ListenerCounters::dropped_datagrams));
     failed.add(labels, sum(*listener.state, &route::ListenerCounters::failed_greetings));
-    active.add(labels, sum(*listener.state, &route::ListenerCounters::active));
+    active.add(labels, listener.state->open());
     connections.add(labels, sum(*listener.state, &route::ListenerCounters::connections));
     add_responses(requests, labels, *listener.state);
     add_bytes(bytes, labels, *listener.state);
   }
+}
+
+void collect_overload(Families& out, const MetricSources& sources) {
+  Family& shed =
+      out.counter("ringway_listener_shed_total", "Idle connections closed, and new ones refused, at a limit.");
+  for (const route::Listener& listener : sources.listeners) {
+    for (size_t limit = 0; limit < route::kLimitLabels.size(); ++limit) {
+      const Labels labels = with({{"listener", listener.config->name}}, "limit", route::kLimitLabels[limit]);
+      for (size_t kind = 0; kind < route::kShedLabels.size(); ++kind) {
+        shed.add(
+            with(labels, "kind", route::kShedLabels[kind]),
+            listener.state->sum([&](const route::ListenerCounters& each) -> auto& { return each.shed[limit][kind]; }));
+      }
+    }
+  }
+  out.gauge("ringway_connections_limit", "The limit on client connections.").add({}, sources.limits.connections);
+  out.gauge("ringway_buffered_bytes", "Memory that buffers take up.").add({}, base::stocked_bytes());
+  out.gauge("ringway_buffered_bytes_limit", "The limit on that.").add({}, sources.limits.memory);
 }
 
 void collect_certificates(Families& out, const MetricSources& sources) {
@@ -108,6 +127,7 @@ void collect_service(Families& out, const MetricSources& sources) {
   lines.add({{"result", "written"}}, sources.access_log.written);
   lines.add({{"result", "dropped"}}, sources.access_log.dropped);
   out.gauge("ringway_workers", "Threads that serve traffic.").add({}, sources.workers);
+  out.gauge("ringway_old_processes", "Replaced processes that still have connections.").add({}, sources.old_processes);
   out.gauge("ringway_build_info", "The version that is running.").add({{"version", std::string(version())}}, 1);
 }
 
@@ -131,6 +151,7 @@ class Collector final : public prometheus::Collectable {
     collect_pools(families, sources_);
     collect_discovery(families, sources_);
     collect_listeners(families, sources_);
+    collect_overload(families, sources_);
     collect_certificates(families, sources_);
     collect_service(families, sources_);
     collect_process(families, sources_);

@@ -19,6 +19,8 @@ struct MetricSources {
   ReloadStatus reloads;
   LookupCounts lookups;
   io::LineWriter::Counts access_log;
+  route::Limits limits;
+  size_t old_processes = 0;
   unsigned workers = 0;
   double start_time = 0;
 };

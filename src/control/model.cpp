@@ -20,10 +20,11 @@ Port port_of(const config::Listener& listener) { return {listener.listen, listen
 
 class Ports {
  public:
-  explicit Ports(const Model& current) {
-    for (const auto& sockets : current.sockets)
-      held_.emplace(Port{sockets->endpoint(), sockets->takes_datagrams()}, sockets);
-    if (current.admin) held_.emplace(Port{current.admin->endpoint(), false}, current.admin);
+  Ports(const Model& current, const proxy::Sockets& inherited) {
+    for (const proxy::Sockets& list :
+         {inherited, current.sockets, proxy::Sockets(current.admin ? 1 : 0, current.admin)}) {
+      for (const auto& sockets : list) hold(sockets);
+    }
   }
 
   std::shared_ptr<const io::ListenSockets> open(const Port& port, unsigned workers, std::string_view setting) const {
@@ -42,6 +43,15 @@ class Ports {
   }
 
  private:
+  void hold(const std::shared_ptr<const io::ListenSockets>& sockets) {
+    Port port{sockets->endpoint(), sockets->takes_datagrams()};
+    held_.emplace(port, sockets);
+    if (sockets->origin() != io::ListenSockets::Origin::service_manager || !port.first.ip.is_unspecified()) return;
+    // To systemd a bare port is [::], and here it is 0.0.0.0.
+    port.first.ip = *base::Ip::parse("0.0.0.0");
+    if (!port.first.is_unix()) held_.emplace(port, sockets);
+  }
+
   std::map<Port, std::shared_ptr<const io::ListenSockets>> held_;
 };
 
@@ -83,7 +93,7 @@ Model make_model(std::shared_ptr<const Blueprint> blueprint, const Model& curren
   Model next{std::move(blueprint)};
   next.listeners = make_listeners(*next.blueprint);
   inherit_states(next.listeners, current.listeners, surroundings.workers);
-  const Ports ports(current);
+  const Ports ports(current, surroundings.inherited);
   for (const ListenerBlueprint& listener : next.blueprint->listeners) {
     next.sockets.push_back(ports.open(port_of(*listener.config), surroundings.workers,
                                       fmt::format("listeners.{}.listen", listener.name())));

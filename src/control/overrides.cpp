@@ -55,7 +55,7 @@ Overrides::Overrides(std::string file) : file_(std::move(file)) {
   if (::access(file_.c_str(), F_OK) != 0) return;
   try {
     load();
-    base::log(info, "taking over the states that were set by command before a crash");
+    base::log(info, "taking over the states that were set by command");
   } catch (const std::exception& failure) {
     pools_.clear();
     base::log(warning, "ignoring the states set by command in {}: {}", file_, failure.what());

@@ -35,6 +35,8 @@ Pool::Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Poo
       ramp_step_(loop_, [this] { on_ramp_step(); }),
       drain_deadline_(loop_, [this] { on_drain_deadline(); }),
       drain_poll_(loop_, [this] { log_completed_drains(); }) {
+  const auto remembered = surroundings.memories.find(name());
+  if (previous == nullptr && remembered != surroundings.memories.end()) memory_ = &remembered->second;
   const auto& known = previous != nullptr ? previous->backends_ : backends_;
   const ByName earlier(known, [](const auto& backend) -> const std::string& { return backend->routing().name; });
   for (const config::Backend& config : config_->backends) {
@@ -47,7 +49,47 @@ Pool::Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Poo
     auto state = old != nullptr ? (*old)->routing().state : std::make_shared<route::BackendState>(surroundings.workers);
     backends_.push_back(std::make_shared<Backend>(surroundings, config_, config, std::move(state)));
     newcomers_.push_back(backends_.back().get());
+    if (const BackendMemory* memory = memory_of(config.name)) backends_.back()->recall(*memory);
   }
+}
+
+const BackendMemory* Pool::memory_of(const std::string& backend) const {
+  if (memory_ == nullptr) return nullptr;
+  const auto found = memory_->backends.find(backend);
+  return found == memory_->backends.end() ? nullptr : &found->second;
+}
+
+PoolMemory Pool::remember() const {
+  PoolMemory memory{ramps_.time()};
+  for (ring::Index index = 0; index < backends_.size(); ++index) {
+    const route::Backend& routing = backends_[index]->routing();
+    BackendMemory& backend = memory.backends[routing.name] = backends_[index]->remember();
+    backend.ramp = ramps_.entry(index);
+    backend.drain = drains_.entry(index);
+    backend.last_pinned = last_pinned(*routing.state);
+  }
+  return memory;
+}
+
+void Pool::recall_clocks() {
+  std::vector<Ramps::Entry> ramps(backends_.size());
+  std::vector<Drains::Entry> drains(backends_.size());
+  for (size_t index = 0; index < backends_.size(); ++index) {
+    const BackendMemory* memory = memory_of(backends_[index]->routing().name);
+    if (memory == nullptr) continue;
+    ramps[index] = memory->ramp;
+    drains[index] = memory->drain;
+    presume_pinned(*backends_[index]->routing().state, memory->last_pinned);
+  }
+  ramps_ = Ramps(config_->slow_start, Ramps(std::move(ramps), std::exchange(memory_, nullptr)->ramp_time), unmoved());
+  drains_ = Drains(*config_, Drains(std::move(drains)), unmoved(), loop_.now());
+}
+
+// As origins: each backend comes from its own index.
+std::vector<ring::Index> Pool::unmoved() const {
+  std::vector<ring::Index> indexes(backends_.size());
+  std::iota(indexes.begin(), indexes.end(), 0);
+  return indexes;
 }
 
 Change Pool::take_over(const Pool* previous, std::function<void()> on_change, const PoolOverrides& overrides) {
@@ -61,6 +103,7 @@ Change Pool::take_over(const Pool* previous, std::function<void()> on_change, co
   follow_backends();
   ramps_ = Ramps(config_->slow_start, previous != nullptr ? previous->ramps_ : Ramps(), origins_);
   drains_ = Drains(*config_, previous != nullptr ? previous->drains_ : Drains(), origins_, loop_.now());
+  if (memory_ != nullptr) recall_clocks();
   if (!drains_.all_completed()) drain_poll_.start(kDrainPoll);
   if (previous != nullptr) view_ = previous->view_;
   Notes notes = describe_start(previous);
@@ -83,9 +126,7 @@ std::optional<Change> Pool::override_states(const PoolOverrides& overrides) {
   }
   if (notes.empty()) return std::nullopt;
 
-  std::vector<ring::Index> unmoved(backends_.size());
-  std::iota(unmoved.begin(), unmoved.end(), 0);
-  drains_ = Drains(*config_, drains_, unmoved, loop_.now());
+  drains_ = Drains(*config_, drains_, unmoved(), loop_.now());
   if (!drains_.all_completed()) drain_poll_.start(kDrainPoll);
   compile(notes);
   return Change{name(), ChangeCause::admin, view_, std::move(notes), 1, census_.usable_count() == 0};

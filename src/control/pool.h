@@ -30,6 +30,8 @@ class Pool {
   // Traffic to this backend keeps failing.
   void suspect(size_t index, base::Cause cause);
 
+  PoolMemory remember() const;
+
   const std::string& name() const { return planned_->name; }
   // Without the states set by command.
   const std::shared_ptr<const config::Pool>& config() const { return planned_; }
@@ -40,6 +42,9 @@ class Pool {
   bool in_service() const { return view_.routing != nullptr; }
 
  private:
+  const BackendMemory* memory_of(const std::string& backend) const;
+  void recall_clocks();
+  std::vector<ring::Index> unmoved() const;
   void adopt_states(const PoolOverrides& overrides);
   void take_census();
   void admit_newcomers();
@@ -57,6 +62,7 @@ class Pool {
   void note_each(Notes& notes, const std::vector<ring::Index>& indexes, std::string_view what) const;
 
   io::Loop& loop_;
+  const PoolMemory* memory_ = nullptr;  // from the process that this one replaces, until `take_over`
   std::shared_ptr<const config::Pool> planned_;
   std::shared_ptr<const config::Pool> config_;  // with the states set by command
   std::shared_ptr<const Layout> layout_;

@@ -10,12 +10,18 @@ namespace ringway::control {
 
 std::string_view version();
 double unix_time();
+// The path that it was started by, with symlinks unresolved, so that it leads to whatever is installed there now.
+std::string own_program();
 
 // The CPUs that this process may run on, or fewer if its cgroup allows less time.
 unsigned usable_cpus();
 // The tightest quota, in CPUs, of a cgroup and those above it. `membership` is the text of /proc/self/cgroup, and
 // `mount` where the hierarchies are.
 std::optional<double> cpu_quota(std::string_view membership, const std::string& mount);
+// The same in bytes of memory.
+std::optional<double> memory_quota(std::string_view membership, const std::string& mount);
+// The machine's, or less if its cgroup allows less.
+uint64_t usable_memory();
 
 void raise_descriptor_limit();
 size_t descriptor_limit();

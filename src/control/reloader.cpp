@@ -12,8 +12,6 @@ namespace {
 
 using enum base::LogLevel;
 
-Outcome refusal_to_stop() { return {.problems = {"the proxy is stopping"}}; }
-
 void answer(const std::vector<Reloader::Done>& waiters, const Outcome& outcome) {
   for (const Reloader::Done& done : waiters) {
     if (done) done(outcome);
@@ -25,7 +23,8 @@ void require_same_workers(std::optional<unsigned> before, std::optional<unsigned
   if (after == before) return;
   const unsigned wanted = after ? *after : usable_cpus();
   if (wanted == running) return;
-  throw std::runtime_error(fmt::format("workers: a change from {} to {} needs a restart", running, wanted));
+  throw std::runtime_error(
+      fmt::format("workers: a change from {} to {} needs `ringway upgrade` or a restart", running, wanted));
 }
 
 Reading read_guarded(const std::string& file, const Blueprint& previous, const Overrides& overrides) try {
@@ -71,17 +70,27 @@ const Model& Reloader::start(const Reading& reading) {
 }
 
 void Reloader::request(Done done, bool force) {
-  if (stopped_) return answer({std::move(done)}, refusal_to_stop());
+  if (stopped_) return answer({std::move(done)}, *stopped_);
   queued_.push_back({std::move(done), force ? stamp_of(file_) : std::nullopt});
   begin_next();
 }
 
-void Reloader::stop() {
-  stopped_ = true;
+void Reloader::stop(std::string reason) {
+  stopped_ = {.problems = {std::move(reason)}};
   watch_.reset();
   staging_.stop();
-  for (const Request& request : std::exchange(queued_, {})) answer({request.done}, refusal_to_stop());
-  if (phase_ != Phase::committing) answer(std::exchange(current_, {}), refusal_to_stop());
+  for (const Request& request : std::exchange(queued_, {})) answer({request.done}, *stopped_);
+  if (phase_ != Phase::committing) answer(std::exchange(current_, {}), *stopped_);
+}
+
+void Reloader::hold(std::function<void(std::vector<std::string>)> done) {
+  on_held_ = std::move(done);
+  begin_next();
+}
+
+void Reloader::release() {
+  phase_ = Phase::idle;
+  begin_next();
 }
 
 void Reloader::on_settled(const FileStamp& stamp) {
@@ -96,6 +105,11 @@ void Reloader::on_answers() {
 
 void Reloader::begin_next() {
   if (phase_ != Phase::idle || stopped_) return;
+  if (on_held_) {
+    phase_ = Phase::held;
+    return read_in_background(
+        [done = std::exchange(on_held_, nullptr)](const Reading& reading) { done(reading.excesses); });
+  }
   if (settled_ == last_read_ || !watch_) settled_.reset();
   // When both wait, answers and reloads take turns.
   const Model& model = controller_.model();
@@ -110,9 +124,14 @@ void Reloader::begin_next() {
   phase_ = Phase::reading;
   take_requests();
   events_.on_reload_begun();
+  read_in_background(
+      [this, settled = std::exchange(settled_, {})](const Reading& reading) { on_read(reading, settled); });
+}
+
+void Reloader::read_in_background(std::function<void(const Reading&)> done) {
   background_.run([file = file_, previous = controller_.model().blueprint,
                    overrides = controller_.overrides()] { return read_guarded(file, *previous, overrides); },
-                  [this, settled = std::exchange(settled_, {})](const Reading& reading) { on_read(reading, settled); });
+                  std::move(done));
 }
 
 void Reloader::take_requests() {

@@ -59,11 +59,17 @@ class Reloader {
   // `force` lifts max_moved, and only for the file as it is now.
   void request(Done done = {}, bool force = false);
   // Refuses later requests, and the current one unless it is committed.
-  void stop();
+  void stop(std::string reason);
+  // Once what is under way has ended, begins nothing more until `release`. `done` gets what a reload would be refused
+  // for under max_moved.
+  void hold(std::function<void(std::vector<std::string> excesses)> done);
+  void release();
+  bool is_held() const { return phase_ == Phase::held; }
+  bool has_requests() const { return !queued_.empty(); }
   const ReloadStatus& status() const { return status_; }
 
  private:
-  enum class Phase { idle, reading, staging, committing };
+  enum class Phase { idle, reading, staging, committing, held };
   struct Request {
     Done done;
     std::optional<FileStamp> forced;
@@ -71,6 +77,7 @@ class Reloader {
 
   void on_settled(const FileStamp& stamp);
   void begin_next();
+  void read_in_background(std::function<void(const Reading&)> done);
   void take_requests();
   std::vector<std::string> judge_excesses(const Reading& reading) const;
   void on_read(const Reading& reading, const std::optional<FileStamp>& settled);
@@ -89,7 +96,8 @@ class Reloader {
   Phase phase_ = Phase::idle;
   ChangeCause cause_ = ChangeCause::reload;  // of what is under way
   bool starting_ = true;
-  bool stopped_ = false;
+  std::optional<Outcome> stopped_;  // with its answer to every request
+  std::function<void(std::vector<std::string>)> on_held_;
   std::vector<Done> current_;
   std::optional<FileStamp> forced_;  // by all of those
   std::deque<Request> queued_;

@@ -62,7 +62,7 @@ Json backend_json(const StatusSources::Pool& source, ring::Index index, base::Ti
   json["state_by"] = source.overrides.contains(config.name) ? "command" : "file";
   json["standby"] = up && pool.is_active(index) && !pool.serving[index];
   json["share"] = std::min(source.account->shares[index], 1.0);
-  json["active"] = sum(state, &Counters::active);
+  json["active"] = state.in_flight();
   json["queued"] = state.gate.queued();
   json["served"] = sum(state, &Counters::served);
   json["errors"] = count_errors(state);
@@ -99,7 +99,13 @@ Json listener_json(const route::Listener& listener) {
   return {{"name", listener.config->name},
           {"listen", listener.config->listen.to_string()},
           {"protocol", config::kProtocolNames[static_cast<size_t>(listener.config->protocol)]},
-          {"active", listener.state->sum([](const route::ListenerCounters& c) -> auto& { return c.active; })}};
+          {"active", listener.state->open()}};
+}
+
+Json predecessor_json(const Report& report) {
+  uint64_t open = 0;
+  for (const auto& [listener, count] : report.listeners) open += count;
+  return {{"pid", report.from.pid}, {"version", report.from.version}, {"active", open}};
 }
 
 // A strict pool's keys wait for their owner.
@@ -114,6 +120,7 @@ std::string render_status(const StatusSources& sources) {
   const base::Time now = base::Clock::now();
   Json json{
       {"version", version()},
+      {"pid", getpid()},
       {"started", sources.start_time},
       {"now", unix_time()},
       {"workers", sources.workers},
@@ -121,6 +128,8 @@ std::string render_status(const StatusSources& sources) {
       {"last_reload", {{"ok", sources.reloads.last_succeeded}, {"success_time", sources.reloads.last_success_time}}}};
   Json& listeners = json["listeners"] = Json::array();
   for (const route::Listener& listener : sources.listeners) listeners.push_back(listener_json(listener));
+  Json& predecessors = json["old_processes"] = Json::array();
+  for (const Handover::Elder& elder : sources.predecessors) predecessors.push_back(predecessor_json(elder.report));
   Json& pools = json["pools"] = Json::array();
   for (const StatusSources::Pool& pool : sources.pools) pools.push_back(pool_json(pool, now));
   return line_of(json);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "control/account.h"
+#include "control/handover.h"
 #include "control/overrides.h"
 #include "control/reloader.h"
 
@@ -25,6 +26,7 @@ struct StatusSources {
   std::string_view phase;
   ReloadStatus reloads;
   std::vector<route::Listener> listeners;
+  std::vector<Handover::Elder> predecessors;
   std::vector<Pool> pools;
 };
 

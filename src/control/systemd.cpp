@@ -5,14 +5,37 @@
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace ringway::control {
+namespace {
 
-void notify_ready(std::string_view status) { sd_notify(0, fmt::format("READY=1\nSTATUS={}", status).c_str()); }
+bool is_main_process = true;
 
-void notify_reloading() { sd_notify(0, "RELOADING=1\nSTATUS=Reloading"); }
+void notify(const std::string& text) {
+  if (is_main_process) sd_notify(0, text.c_str());
+}
 
-void notify_stopping() { sd_notify(0, "STOPPING=1\nSTATUS=Finishing the work in flight"); }
+}  // namespace
+
+std::vector<int> activated_sockets() {
+  std::vector<int> fds(std::max(sd_listen_fds(/*unset_environment=*/1), 0));
+  std::iota(fds.begin(), fds.end(), SD_LISTEN_FDS_START);
+  return fds;
+}
+
+void set_main_process(bool is_main) { is_main_process = is_main; }
+
+void notify_main_process(pid_t pid) {
+  notify(fmt::format("MAINPID={}", pid));
+  is_main_process = false;
+}
+
+void notify_ready(std::string_view status) { notify(fmt::format("READY=1\nSTATUS={}", status)); }
+
+void notify_reloading() { notify("RELOADING=1\nSTATUS=Reloading"); }
+
+void notify_stopping() { notify("STOPPING=1\nSTATUS=Finishing the work in flight"); }
 
 Watchdog::Watchdog(io::Loop& loop, Crew& crew) : crew_(crew), timer_(loop, [this] { ping(); }) {
   uint64_t microseconds = 0;
@@ -23,7 +46,7 @@ Watchdog::Watchdog(io::Loop& loop, Crew& crew) : crew_(crew), timer_(loop, [this
 
 void Watchdog::ping() {
   crew_.ping([this] {
-    sd_notify(0, "WATCHDOG=1");
+    notify("WATCHDOG=1");
     timer_.start(interval_);
   });
 }

@@ -2,12 +2,20 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "control/crew.h"
 #include "io/timer.h"
 
 namespace ringway::control {
 
+// The descriptors of socket activation. Call it before starting any thread.
+std::vector<int> activated_sockets();
+
+// systemd listens to the main process only, so any other says nothing.
+void set_main_process(bool is_main);
+// This one is no longer.
+void notify_main_process(pid_t pid);
 void notify_ready(std::string_view status);
 void notify_reloading();
 void notify_stopping();

@@ -38,7 +38,7 @@ void Dialer::abandon() {
 
 void Dialer::dial() {
   Address address = Address::of(target_->endpoints[index_]);
-  fd_ = stream_socket(address);
+  fd_ = loop().claim(stream_socket(address));
   if (!fd_ || (connect(fd_.get(), address.get(), address.size) != 0 && errno != EINPROGRESS)) {
     error_ = errno;
     if (error_ == EADDRNOTAVAIL && !is_reachable(address)) error_ = ENETUNREACH;

@@ -1,8 +1,13 @@
 #include "io/listen.h"
 
+#include <fcntl.h>
+#include <linux/filter.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
+#include <array>
 #include <system_error>
 
 #include "io/address.h"
@@ -16,21 +21,33 @@ void require(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
 }
 
-Fd stream_listener(const Address& address) {
-  Fd fd = stream_socket(address);
-  // Accepted sockets inherit the second, so a client that vanished is found even with a long idle timeout.
-  require(fd && set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) && set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1));
-  return fd;
+int option_of(const Fd& fd, int name) {
+  int value = 0;
+  socklen_t size = sizeof value;
+  require(getsockopt(fd.get(), SOL_SOCKET, name, &value, &size) == 0);
+  return value;
 }
 
-Fd datagram_listener(const Address& address) {
+// Accepted sockets inherit these. With the first, a client that vanished is found even with a long idle timeout.
+void prepare_for_streams(const Fd& fd) {
+  require(set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1) && set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1));
+}
+
+void prepare_for_datagrams(const Fd& fd, bool is_v4) {
   constexpr int kBufferBytes = 4 * 1024 * 1024;  // the kernel lowers it to net.core.rmem_max and wmem_max
-  Fd fd(socket(address.storage.ss_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  require(fd && set_option(fd, SOL_SOCKET, SO_RCVBUF, kBufferBytes) &&
-          set_option(fd, SOL_SOCKET, SO_SNDBUF, kBufferBytes));
-  require(address.storage.ss_family == AF_INET ? set_option(fd, IPPROTO_IP, IP_PKTINFO, 1)
-                                               : set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1));
-  return fd;
+  require(set_option(fd, SOL_SOCKET, SO_RCVBUF, kBufferBytes) && set_option(fd, SOL_SOCKET, SO_SNDBUF, kBufferBytes));
+  require(is_v4 ? set_option(fd, IPPROTO_IP, IP_PKTINFO, 1) : set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1));
+}
+
+// Has the kernel give each new connection to one of the group's first `count` sockets.
+void steer(const Fd& fd, unsigned count) {
+  std::array<sock_filter, 3> steps{{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, static_cast<uint32_t>(SKF_AD_OFF + SKF_AD_RANDOM)),
+      BPF_STMT(BPF_ALU | BPF_MOD | BPF_K, count),
+      BPF_STMT(BPF_RET | BPF_A, 0),
+  }};
+  const sock_fprog program{steps.size(), steps.data()};
+  require(setsockopt(fd.get(), SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, &program, sizeof program) == 0);
 }
 
 bool is_abandoned_socket(const base::Endpoint& endpoint) {
@@ -55,12 +72,40 @@ ListenSockets::ListenSockets(const base::Endpoint& endpoint, const Options& opti
     listen_on_path(options.unix_mode);
     return;
   }
-  for (unsigned worker = 0; worker < options.workers; ++worker) listen_on_port(options.exclusive && worker == 0);
+  while (size() < options.workers) fds_.push_back(listen_on_port(options.exclusive && fds_.empty()));
+}
+
+ListenSockets::ListenSockets(std::vector<Fd> fds, Origin origin)
+    : endpoint_(local_endpoint(fds.at(0))),
+      fds_(std::move(fds)),
+      datagrams_(option_of(fds_[0], SO_TYPE) == SOCK_DGRAM),
+      origin_(origin),
+      inode_(inode_of(endpoint_.path)) {
+  for (const Fd& fd : fds_) {
+    errno = EINVAL;
+    require(datagrams_ ? !endpoint_.is_unix() : option_of(fd, SO_ACCEPTCONN) != 0);
+    require(fcntl(fd.get(), F_SETFL, O_NONBLOCK) == 0 && fcntl(fd.get(), F_SETFD, FD_CLOEXEC) == 0);
+    if (origin == Origin::proxy || endpoint_.is_unix()) continue;
+    datagrams_ ? prepare_for_datagrams(fd, endpoint_.ip.is_v4()) : prepare_for_streams(fd);
+  }
 }
 
 ListenSockets::~ListenSockets() {
   // The path may be somebody else's by now.
-  if (endpoint_.is_unix() && inode_of(endpoint_.path) == inode_) unlink(endpoint_.path.c_str());
+  if (owns_path_ && endpoint_.is_unix() && inode_of(endpoint_.path) == inode_) unlink(endpoint_.path.c_str());
+}
+
+void ListenSockets::spread_over(unsigned workers) {
+  if (datagrams_ || endpoint_.is_unix() || origin_ == Origin::service_manager) return;
+  while (size() < workers) fds_.push_back(listen_on_port(false));
+  if (size() > 1) steer(fds_[0], workers);
+}
+
+std::vector<unsigned> ListenSockets::served_by(unsigned worker, unsigned workers) const {
+  if (worker >= size() && !datagrams_) return {worker % size()};
+  std::vector<unsigned> indexes;
+  for (unsigned index = worker; index < size(); index += workers) indexes.push_back(index);
+  return indexes;
 }
 
 void ListenSockets::listen_on_path(mode_t mode) {
@@ -73,18 +118,31 @@ void ListenSockets::listen_on_path(mode_t mode) {
   require(fd && bind(fd.get(), address.get(), address.size) == 0);
   require(chmod(endpoint_.path.c_str(), mode) == 0 && listen(fd.get(), kBacklog) == 0);
   inode_ = inode_of(endpoint_.path);
+  owns_path_ = true;
 }
 
-void ListenSockets::listen_on_port(bool exclusive) {
+Fd ListenSockets::listen_on_port(bool exclusive) {
   Address address = Address::of(endpoint_);
-  const Fd& fd = fds_.emplace_back(datagrams_ ? datagram_listener(address) : stream_listener(address));
+  Fd fd(socket(address.storage.ss_family, (datagrams_ ? SOCK_DGRAM : SOCK_STREAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  require(fd && (datagrams_ || set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1)));
+  datagrams_ ? prepare_for_datagrams(fd, endpoint_.ip.is_v4()) : prepare_for_streams(fd);
   if (!endpoint_.ip.is_v4()) require(set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0));
   // With SO_REUSEPORT already set, bind would quietly join another process and share its traffic.
   require(set_option(fd, SOL_SOCKET, SO_REUSEPORT, exclusive ? 0 : 1));
   require(bind(fd.get(), address.get(), address.size) == 0);
   require(set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1) && (datagrams_ || listen(fd.get(), kBacklog) == 0));
+  endpoint_.port = local_endpoint(fd).port;
+  return fd;
+}
+
+base::Endpoint local_endpoint(const Fd& fd) {
+  Address address{{}};
   require(getsockname(fd.get(), address.get(), &address.size) == 0);
-  endpoint_.port = address.port();
+  if (const std::optional<base::Ip> ip = address.ip()) return {*ip, address.port()};
+  const char* path = reinterpret_cast<const sockaddr_un*>(address.get())->sun_path;
+  errno = EAFNOSUPPORT;
+  require(address.storage.ss_family == AF_UNIX && *path != '\0');
+  return {.path = path};
 }
 
 int knock(const base::Endpoint& path) {

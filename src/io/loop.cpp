@@ -10,7 +10,8 @@
 namespace ringway::io {
 namespace {
 
-constexpr size_t kReadBytes = 64 * 1024;
+// With its framing, what one read brings still fits a block of 64 KiB.
+constexpr size_t kReadBytes = 63 * 1024;
 
 event_base* make_base() {
   const std::unique_ptr<event_config, void (*)(event_config*)> config(event_config_new(), event_config_free);
@@ -61,6 +62,13 @@ void Loop::run_posted(short /*ready*/) {
     tasks.swap(posted_);
   }
   for (auto& task : tasks) std::exchange(task, nullptr)();
+}
+
+Fd Loop::claim(Fd fd) const {
+  if (!is_reserved(fd)) return fd;
+  fd.close();
+  errno = EMFILE;
+  return {};
 }
 
 void Loop::read_clock() {

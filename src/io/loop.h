@@ -3,6 +3,7 @@
 #pragma once
 
 #include <boost/intrusive/list.hpp>
+#include <climits>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -65,6 +66,18 @@ class Loop {
   void dispose(Disposable& object) { disposed_.push_back(&object); }
   void adopt(Orphan& orphan) { orphans_.push_back(orphan); }
 
+  // For a descriptor that is no longer watched and that another process has too. The kernel hears of the first only in
+  // the next turn, and if it were closed before, would go on reporting it for ever.
+  void keep_for_a_turn(std::shared_ptr<const void> owner) {
+    post([owner = std::move(owner)] {});
+  }
+
+  // The kernel hands out the lowest free number, so leaving the highest alone keeps that many for other threads.
+  void reserve_descriptors_from(int number) { first_reserved_ = number; }
+  bool is_reserved(const Fd& fd) const { return fd.get() >= first_reserved_; }
+  // Gives back a new descriptor, unless it is a reserved one: that is closed, with errno set to EMFILE.
+  Fd claim(Fd fd) const;
+
   // The rest is for this folder.
   event_base* base() const { return base_.get(); }
   TimerQueue& timers() const { return *timers_; }
@@ -87,6 +100,7 @@ class Loop {
   base::Time now_;
   bool now_is_current_ = false;
   bool stopped_ = false;
+  int first_reserved_ = INT_MAX;
   std::vector<char> read_space_;
   PipeStock pipes_;
   std::vector<Socket*> queued_;

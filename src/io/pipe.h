@@ -9,6 +9,8 @@
 
 namespace ringway::io {
 
+class Loop;
+
 struct Pipe {
   static constexpr size_t kCapacity = 1024 * 1024;
 
@@ -21,7 +23,7 @@ struct Pipe {
 class PipeStock {
  public:
   // Null when there is none to be had; the caller copies instead.
-  std::unique_ptr<Pipe> borrow();
+  std::unique_ptr<Pipe> borrow(const Loop& loop);
   void give_back(std::unique_ptr<Pipe> pipe);
 
  private:

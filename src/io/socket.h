@@ -99,6 +99,7 @@ class Socket final : private Timer {
   bool paused() const { return paused_; }
   // Whether the last read left input in the kernel. Costs a call only if that read was as large as it could be.
   bool left_input() const { return (read_was_full_ && input_waits()) || (tls_ && tls_->holds_input()); }
+  bool holds_input() const { return !input_.empty(); }
   bool at_eof() const { return eof_; }
   // From within on_data: keeps these bytes for whoever takes the connection over before it returns.
   void keep_input(std::string_view bytes) { input_.append(bytes); }
@@ -122,6 +123,7 @@ class Socket final : private Timer {
   void reset();
   bool is_open() const { return fd_ || dialer_ != nullptr; }
   using Timer::loop;
+  using Timer::time_left;
 
  private:
   friend class Dialer;
@@ -144,6 +146,7 @@ class Socket final : private Timer {
   void on_read_end(ssize_t result);
 
   void send(std::initializer_list<std::string_view> parts);
+  size_t room() const;
   bool send_pipe();
   size_t note_sent(ssize_t result);
   void flush();

@@ -76,12 +76,13 @@ bool Socket::take_shortcut() {
   Socket* sink = shortcut.sink;
   if (sink == nullptr || shortcut.bytes < kBulkBytes || !sink->fd_ || sink->tls_ || sink->congested_) return false;
   sink->send_now();
-  if (sink->congested_) return false;
-  std::unique_ptr<Pipe> pipe = loop().pipes().borrow();
+  // No more than the sink will take, or a reader that stalls would be left holding a full pipe.
+  const auto most = std::min<uint64_t>({shortcut.bytes, Pipe::kCapacity, sink->congested_ ? 0 : sink->room()});
+  if (most < kBulkBytes) return false;
+  std::unique_ptr<Pipe> pipe = loop().pipes().borrow(loop());
   if (!pipe) return false;
 
-  const ssize_t result = splice(fd_.get(), nullptr, pipe->in.get(), nullptr,
-                                std::min<uint64_t>(shortcut.bytes, Pipe::kCapacity), SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
+  const ssize_t result = splice(fd_.get(), nullptr, pipe->in.get(), nullptr, most, SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
   if (result <= 0) {
     // The plain read that follows deals with the end of input.
     if (result < 0 && errno != EAGAIN && errno != EINTR) error_ = static_cast<uint8_t>(errno);

@@ -1,5 +1,6 @@
 // A socket's output.
 #include <fcntl.h>
+#include <linux/sock_diag.h>
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -61,6 +62,15 @@ void Socket::shutdown() {
 bool Socket::unreceived_since_mark() const {
   int waiting = 0;
   return ioctl(fd_.get(), SIOCOUTQ, &waiting) == 0 && static_cast<uint32_t>(waiting) >= sent_;
+}
+
+size_t Socket::room() const {
+  std::array<uint32_t, SK_MEMINFO_VARS> memory{};
+  socklen_t size = sizeof memory;
+  getsockopt(fd_.get(), SOL_SOCKET, SO_MEMINFO, memory.data(), &size);
+  // TCP counts what it has queued in the one, and a Unix socket in the other.
+  const uint32_t used = std::max(memory[SK_MEMINFO_WMEM_QUEUED], memory[SK_MEMINFO_WMEM_ALLOC]);
+  return memory[SK_MEMINFO_SNDBUF] - std::min(used, memory[SK_MEMINFO_SNDBUF]);
 }
 
 bool Socket::send_last() {

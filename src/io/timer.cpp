@@ -10,6 +10,8 @@ void Timer::start(base::Duration delay) {
   if (!is_linked() || deadline_ < queued_for_) loop_.timers().insert(*this);
 }
 
+base::Clock::duration Timer::time_left() const { return deadline_ - loop_.now(); }
+
 TimerQueue::TimerQueue(Loop& loop) : loop_(loop) {
   evtimer_assign(&alarm_, loop.base(), [](int, short, void* self) { static_cast<TimerQueue*>(self)->run_due(); }, this);
 }

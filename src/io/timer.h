@@ -21,6 +21,7 @@ class Timer : public boost::intrusive::set_base_hook<boost::intrusive::link_mode
   void start(base::Duration delay);
   void cancel() { unlink(); }
   bool running() const { return is_linked(); }
+  base::Clock::duration time_left() const;
   Loop& loop() const { return loop_; }
 
  protected:

@@ -15,12 +15,26 @@
 
 namespace ringway::proxy {
 
+// The limit under which room is wanted.
+struct Need {
+  route::Limit limit;
+  const route::ListenerState* listener = nullptr;  // if only its connections count
+  base::Ip client;                                 // for that limit
+};
+
 struct Context {
-  Context(unsigned worker, OnSuspect suspect) : index(worker), on_suspect(std::move(suspect)) {}
+  Context(unsigned worker, Commons& shared, OnSuspect suspect)
+      : index(worker), commons(shared), on_suspect(std::move(suspect)) {}
+
+  bool is_out_of_memory() const { return base::stocked_bytes() >= limits.memory; }
 
   const unsigned index;
+  Commons& commons;
   const OnSuspect on_suspect;
   std::function<void()> on_listener_gone;
+  std::function<bool(const Need&)> make_room;  // as Shedder::make_room
+  route::Limits limits;
+  base::Time next_warning;
   std::mt19937_64 random{std::random_device{}()};
   route::Forwarder forwarder;
   route::Pinner pinner;

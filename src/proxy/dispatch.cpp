@@ -1,6 +1,7 @@
 #include "proxy/dispatch.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <ctime>
 
 #include "proxy/place_wait.h"
@@ -12,10 +13,11 @@ using base::Cause;
 using Blame = base::Consequence::Blame;
 using Retry = base::Consequence::Retry;
 
-void Dispatch::begin(LocalPool& pool, const route::Traffic& traffic) {
+void Dispatch::begin(LocalPool& pool, const route::Traffic& traffic, ring::Index kept) {
   pool_ = &pool;
   pool.counters().started.add();
   Context& context = pool.context();
+  if (context.is_out_of_memory()) return refuse(Cause::overloaded);
   const route::Pool& routing = pool.routing();
   const route::Key key = route::find_key(pool.settings(), traffic, context.key_storage);
   keyed_ = key.kind == route::Key::Kind::found;
@@ -30,7 +32,7 @@ void Dispatch::begin(LocalPool& pool, const route::Traffic& traffic) {
     routing.state->hot_keys.add(hash, key, weight, context.loop.now());
   }
 
-  const route::Pick pick = route::pick_for_work(routing, hash, pinned);
+  const route::Pick pick = route::pick_for_work(routing, hash, kept != ring::kNobody ? kept : pinned);
   if (pick.backend == ring::kNobody) return refuse(Cause::no_backend);
   placed_by = pick.backend == pinned ? PlacedBy::pin
               : !keyed_              ? PlacedBy::chance
@@ -88,6 +90,11 @@ void Dispatch::refuse(Cause cause) {
 }
 
 void Dispatch::retry(base::Failure failure, Repeat repeat) {
+  // What is idle makes way, once.
+  if (failure.error == EMFILE && repeat != Repeat::never && !std::exchange(made_room_, true) &&
+      pool_->context().make_room({route::Limit::descriptors})) {
+    return attempt();
+  }
   const bool repeatable = repeat == Repeat::always || (repeat == Repeat::if_unsent && !failure.sent);
   const Retry where = base::consequence(failure.cause).retry;
   maybe_received_ |= failure.sent && !failure.crossed;

@@ -21,7 +21,8 @@ class Dispatch : public Work {
   ~Dispatch() = default;
 
   // Each leads to one call of `attempt` or `give_up`: at once, or after a wait in the backend's queue.
-  void begin(LocalPool& pool, const route::Traffic& traffic);
+  // `kept` is the backend that the work had in another process, which must be one that takes pins.
+  void begin(LocalPool& pool, const route::Traffic& traffic, ring::Index kept = ring::kNobody);
   void retry(base::Failure failure, Repeat repeat);
   virtual void attempt() = 0;
   virtual void give_up(base::Cause cause) = 0;
@@ -77,6 +78,7 @@ class Dispatch : public Work {
 
   route::Remap reason_ = route::Remap::down;
   bool keyed_ = false;
+  bool made_room_ = false;
   bool maybe_received_ = false;
   bool needs_new_connection_ = false;
   bool pin_is_due_ = false;

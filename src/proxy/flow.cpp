@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "proxy/doorman.h"
 #include "proxy/flow_table.h"
 
 namespace ringway::proxy {
@@ -10,11 +11,39 @@ Flow::Flow(LocalListener& listener, FlowTable& table, const io::DatagramPath& pa
     : Session(listener), Timer(listener.context().loop), table_(table), path_(path) {}
 
 void Flow::start(std::string_view first) {
-  listener().counters().connections.add();
-  access_ = listener().context().access_log.begin(listener().settings(), path_.client, nullptr);
-  note_traffic();
+  note_start();
   remember(first);
   begin(*listener().routes()->fallback, {path_.client});
+}
+
+void Flow::resume(io::Fd socket, LocalPool& its_pool, ring::Index its_backend) {
+  note_start();
+  socket_ = std::move(socket);
+  begin(its_pool, {path_.client}, its_backend);
+  // From a queue it may yet go to another backend.
+  if (!Work::is_linked()) socket_.close();
+}
+
+bool Flow::hand_over(FlowRecord& record) {
+  event_.stop();
+  if (socket_)
+    record = {record.listen, record.socket_index, path_, pool().settings().name, backend().name(), std::move(socket_)};
+  close();
+  return static_cast<bool>(record.socket);
+}
+
+// Where every question comes from a new port, as in DNS, most flows will never be used again.
+std::optional<Idle> Flow::idle() const {
+  constexpr std::chrono::seconds kDispensable{2};
+  const base::Clock::duration silent = loop().now() - last_traffic_;
+  return silent < kDispensable ? std::nullopt : std::optional(Idle{silent, path_.client, has_unanswered_});
+}
+
+void Flow::note_start() {
+  listener().counters().connections.add();
+  seat_ = seat_for(listener(), path_.client);
+  access_ = listener().context().access_log.begin(listener().settings(), path_.client, nullptr);
+  note_traffic();
 }
 
 void Flow::note_traffic() {
@@ -30,7 +59,7 @@ void Flow::remember(std::string_view datagram) {
 
 void Flow::attempt() {
   const io::Target& target = *backend().target();
-  socket_ = io::connect_datagram_socket(target.endpoints[target.preferred]);
+  if (!socket_) socket_ = loop().claim(io::connect_datagram_socket(target.endpoints[target.preferred]));
   if (!socket_) return on_error(errno);
   backend().counters().connections.add();
   pool().rebalancer().judge(*this, backend());
@@ -88,7 +117,7 @@ void Flow::on_error(int error) {
   event_.stop();
   socket_.close();
   backend().target()->skip_preferred();
-  retry({base::connect_cause(error)}, Repeat::if_unsent);
+  retry({.cause = base::connect_cause(error), .error = error}, Repeat::if_unsent);
 }
 
 bool Flow::is_stranded() const { return socket_ && !backend().is_up() && pool().routing().serving_weight > 0; }

@@ -15,10 +15,14 @@ class Flow final : public Session, private Dispatch, private io::Timer {
 
   // It may have ended by the time this returns.
   void start(std::string_view first);
+  // The same for one that another process began.
+  void resume(io::Fd socket, LocalPool& its_pool, ring::Index its_backend);
+  // Ends it, and fills in what another process needs to carry it on. False if it has no backend yet.
+  bool hand_over(FlowRecord& record);
   void forward(std::span<const io::Datagram> datagrams);
   // Its backend is known to be down, and its key has another.
   bool is_stranded() const;
-  base::Clock::duration idle_time() const { return loop().now() - last_traffic_; }
+  std::optional<Idle> idle() const override;
   void abort() override { close(); }
 
  private:
@@ -28,6 +32,7 @@ class Flow final : public Session, private Dispatch, private io::Timer {
   void on_timer() override { close(); }
   void on_ready(short ready);
   void on_error(int error);
+  void note_start();
   void note_traffic();
   void remember(std::string_view datagram);
   void close();
@@ -39,6 +44,7 @@ class Flow final : public Session, private Dispatch, private io::Timer {
   base::Buffer unanswered_;
   bool has_unanswered_ = false;
   bool served_ = false;
+  std::shared_ptr<void> seat_;
   io::Fd socket_;
   io::Event event_;
 };

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "proxy/doorman.h"
 #include "proxy/flow.h"
+#include "proxy/shedder.h"
 #include "ring/format.h"
 
 namespace ringway::proxy {
@@ -11,17 +13,39 @@ size_t FlowTable::Hash::operator()(const io::DatagramPath& path) const {
   return ring::position_of(ring::hash_key(path.client.bytes()) ^ seed, path.port);
 }
 
-FlowTable::FlowTable(Context& context, const io::ListenSockets& sockets, const Ref<LocalListener>& listener)
-    : fd_(sockets.fd(context.index)),
+FlowTable::FlowTable(Context& context, const io::ListenSockets& sockets, unsigned index,
+                     const Ref<LocalListener>& listener)
+    : loop_(context.loop),
+      endpoint_(sockets.endpoint()),
+      index_(index),
+      fd_(sockets.fd(index)),
       listener_(listener),
       flows_(0, Hash{context.random()}),
-      replies_(fd_, !sockets.endpoint().ip.is_v4()) {
-  event_.watch<&FlowTable::on_ready>(context.loop, fd_, io::kReadable, *this);
-}
+      replies_(fd_, !endpoint_.ip.is_v4()) {}
 
 FlowTable::~FlowTable() {
   if (!replies_.empty()) send_replies();
   while (!flows_.empty()) order_.front()->abort();
+}
+
+void FlowTable::give_up_flows(std::vector<FlowRecord>& records) {
+  if (!replies_.empty()) send_replies();
+  event_.stop();
+  while (!flows_.empty()) {
+    FlowRecord record{endpoint_, index_};
+    if (order_.front()->hand_over(record)) records.push_back(std::move(record));
+  }
+}
+
+void FlowTable::resume(FlowRecord& record, LocalPool& pool, ring::Index backend) {
+  if (!pool.routing().takes_pins(backend) || flows_.contains(record.path)) return;
+  add_flow(record.path).resume(std::move(record.socket), pool, backend);
+}
+
+Flow& FlowTable::add_flow(const io::DatagramPath& path) {
+  Flow& flow = io::spawn<Flow>(*listener_, *this, path);
+  flows_.emplace(path, order_.insert(order_.end(), &flow));
+  return flow;
 }
 
 void FlowTable::on_ready(short ready) {
@@ -44,10 +68,8 @@ void FlowTable::dispatch(std::span<const io::Datagram> datagrams) {
     (*found->second)->abort();
     found = flows_.end();
   }
-  if (found == flows_.end() && make_room()) {
-    Flow& flow = io::spawn<Flow>(*listener_, *this, path);
-    flows_.emplace(path, order_.insert(order_.end(), &flow));
-    flow.start(datagrams[0].bytes);
+  if (found == flows_.end() && make_room(path.client)) {
+    add_flow(path).start(datagrams[0].bytes);
     datagrams = datagrams.subspan(1);
     found = flows_.find(path);
   }
@@ -55,18 +77,21 @@ void FlowTable::dispatch(std::span<const io::Datagram> datagrams) {
   found != flows_.end() ? (*found->second)->forward(datagrams) : counters.dropped_datagrams.add(datagrams.size());
 }
 
-// Where every question comes from a new port, as in DNS, most of a full table is flows that will never be used again.
-bool FlowTable::make_room() {
-  constexpr std::chrono::seconds kDispensable{2};
+bool FlowTable::make_room(const base::Ip& client) {
   const size_t most = listener_->settings().max_flows;
   for (int looks = 0; looks < 8 && flows_.size() >= most; ++looks) {
-    if (order_.front()->idle_time() >= kDispensable) {
+    if (order_.front()->idle()) {
       order_.front()->abort();
     } else {
       order_.splice(order_.end(), order_, order_.begin());
     }
   }
-  return flows_.size() < most;
+  if (flows_.size() >= most) return false;
+  std::optional<Need> need = crowding_by(*listener_, client);
+  if (!need) need = crowding(*listener_);
+  if (!need || listener_->context().make_room(*need)) return true;
+  note_shed(*listener_, need->limit, route::Shed::fresh);
+  return false;
 }
 
 void FlowTable::reply(const io::DatagramPath& path, std::string_view bytes) {

@@ -14,9 +14,18 @@ class Flow;
 class FlowTable {
  public:
   // `listener` is where new flows go, and may change.
-  FlowTable(Context& context, const io::ListenSockets& sockets, const Ref<LocalListener>& listener);
+  FlowTable(Context& context, const io::ListenSockets& sockets, unsigned index, const Ref<LocalListener>& listener);
   // Ends its flows.
   ~FlowTable();
+
+  // Begins to read datagrams.
+  void open() { event_.watch<&FlowTable::on_ready>(loop_, fd_, io::kReadable, *this); }
+  // Stops reading them, and ends its flows here.
+  void give_up_flows(std::vector<FlowRecord>& records);
+  bool is_home_of(const FlowRecord& record) const {
+    return record.socket_index == index_ && record.listen == endpoint_;
+  }
+  void resume(FlowRecord& record, LocalPool& pool, ring::Index backend);
 
   void reply(const io::DatagramPath& path, std::string_view bytes);
   void forget(const io::DatagramPath& path) { order_.erase(flows_.extract(path).mapped()); }
@@ -30,9 +39,13 @@ class FlowTable {
 
   void on_ready(short ready);
   void dispatch(std::span<const io::Datagram> datagrams);
-  bool make_room();
+  Flow& add_flow(const io::DatagramPath& path);
+  bool make_room(const base::Ip& client);
   void send_replies();
 
+  io::Loop& loop_;
+  base::Endpoint endpoint_;
+  unsigned index_;
   int fd_;
   const Ref<LocalListener>& listener_;
   std::list<Flow*> order_;  // in which they are considered when room is needed

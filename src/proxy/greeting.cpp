@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "proxy/doorman.h"
 #include "proxy/http_session.h"
+#include "proxy/shedder.h"
 #include "proxy/tunnel.h"
 #include "route/client.h"
 #include "wire/proxy_protocol.h"
@@ -42,12 +44,20 @@ void admit(LocalListener& listener, io::Fd fd, const std::optional<base::Ip>& pe
   if (settings.proxy_protocol || settings.tls || reads_hello(*listener.routes())) {
     return io::spawn<Greeting>(listener, peer).open(std::move(fd));
   }
-  start_session(listener, {peer},
+  route::Peer from{peer};
+  if (auto seat = seat_for(listener, peer))
+    from.details = std::make_shared<route::Peer::Details>(route::Peer::Details{.seat = seat});
+  start_session(listener, std::move(from),
                 [&](io::Socket& socket) { socket.open(std::move(fd), &listener.counters().traffic); });
 }
 
 Greeting::Greeting(LocalListener& listener, const std::optional<base::Ip>& peer)
-    : Session(listener), routes_(listener.routes()), peer_{peer}, socket_(listener.context().loop, *this) {}
+    : Session(listener),
+      routes_(listener.routes()),
+      peer_{peer},
+      details_{.seat = seat_for(listener, peer)},
+      began_(listener.context().loop.now()),
+      socket_(listener.context().loop, *this) {}
 
 void Greeting::open(io::Fd fd) {
   const config::Listener& settings = *routes_->listener.config;
@@ -58,6 +68,24 @@ void Greeting::open(io::Fd fd) {
   }
   heard_ = !route::is_trusted(settings.trusted_proxies, peer_.ip);
   heard_ ? give_up() : socket_.expire_after(std::max(settings.timeouts.request_head, kLeastHeaderTimeout));
+}
+
+std::optional<Idle> Greeting::idle() const {
+  const base::Clock::duration age = socket_.loop().now() - began_;
+  return age < wire::kTimeToSpeak ? std::nullopt : std::optional(Idle{age, peer_.ip, socket_.holds_input()});
+}
+
+bool Greeting::take_claim(const std::optional<base::Ends>& claimed) {
+  if (!claimed) return true;
+  const base::Ip& client = claimed->source.ip;
+  if (const auto need = crowding_by(listener(), client); need && !listener().context().make_room(*need)) {
+    note_shed(listener(), need->limit, route::Shed::fresh);
+    return false;
+  }
+  details_.claimed = claimed;
+  details_.seat = seat_for(listener(), client);
+  peer_.ip = client;
+  return true;
 }
 
 bool Greeting::advance_past_header() {
@@ -73,8 +101,10 @@ size_t Greeting::on_data(std::string_view bytes) {
     if (header.invalid) give_up();
     if (header.size == 0) return 0;
     used = header.size;
-    details_.claimed = header.ends;
-    if (header.ends) peer_.ip = header.ends->source.ip;
+    if (!take_claim(header.ends)) {
+      abort();
+      return used;
+    }
     if (!advance_past_header()) {
       pass_on(bytes.substr(used));
       return used;

@@ -17,6 +17,7 @@ class Greeting final : public Session, private io::SocketHandler {
 
   void open(io::Fd fd);
   void abort() override;
+  std::optional<Idle> idle() const override;
 
  private:
   enum class Stage : uint8_t { proxy_header, first_byte, handshake, hello, refused };
@@ -27,6 +28,8 @@ class Greeting final : public Session, private io::SocketHandler {
   void on_timeout() override { give_up(); }
   void on_error(int /*error*/) override { give_up(); }
 
+  // False if the client has too many connections.
+  bool take_claim(const std::optional<base::Ends>& claimed);
   // False if nothing is left to wait for.
   bool advance_past_header();
   void begin_handshake(char first_byte);
@@ -37,6 +40,7 @@ class Greeting final : public Session, private io::SocketHandler {
   route::Peer peer_;
   route::Peer::Details details_;
   wire::ClientHello hello_;
+  base::Time began_;
   Stage stage_ = Stage::proxy_header;
   bool heard_ = false;
   io::Socket socket_;

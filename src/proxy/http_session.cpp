@@ -15,6 +15,11 @@ void HttpSession::start() {
   if (listener().is_retired()) drain();
 }
 
+std::optional<Idle> HttpSession::idle() const {
+  const auto time = http2_ ? http2_->idle_time() : http1_.idle_time();
+  return time ? std::optional(Idle{*time, peer_.ip, http1_.socket().holds_input()}) : std::nullopt;
+}
+
 bool HttpSession::on_http2(io::Socket& socket, std::string_view unread) {
   socket.keep_input(unread);
   http2_ = std::make_unique<wire::Http2Server>(socket, static_cast<wire::ServerEvents&>(*this));

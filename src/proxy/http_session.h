@@ -20,6 +20,7 @@ class HttpSession final : public Session, private wire::ServerEvents {
   void start();
   void drain() override { http2_ ? http2_->drain() : http1_.drain(); }
   void abort() override { http2_ ? http2_->abort() : http1_.abort(); }
+  std::optional<Idle> idle() const override;
 
   const route::Peer& peer() const { return peer_; }
 

@@ -1,6 +1,7 @@
 // One worker's side of a pool. It is updated in place, so that a retry sees the newest snapshot.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "proxy/local_backend.h"
@@ -35,5 +36,7 @@ class LocalPool final : public Counted<LocalPool> {
   route::Sampler sampler_;
   Rebalancer rebalancer_;
 };
+
+using LocalPools = std::map<const route::PoolState*, Ref<LocalPool>>;
 
 }  // namespace ringway::proxy

@@ -42,7 +42,7 @@ void Tunnel::relay() {
 
 void Tunnel::on_backend_error(int error) {
   relaying_ ? retry({base::Cause::closed, true}, Repeat::never)
-            : retry({base::connect_cause(error)}, Repeat::if_unsent);
+            : retry({.cause = base::connect_cause(error), .error = error}, Repeat::if_unsent);
 }
 
 void Tunnel::close_if_finished() {

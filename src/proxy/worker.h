@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "io/listen.h"
+#include "proxy/commons.h"
+#include "proxy/flow_record.h"
 #include "route/snapshot.h"
 
 namespace ringway::proxy {
@@ -25,7 +27,7 @@ class Site;
 class Worker {
  public:
   // The thread inherits the caller's signal mask. SIGPIPE must be ignored. Throws std::system_error.
-  Worker(unsigned index, OnSuspect on_suspect);
+  Worker(unsigned index, Commons& commons, OnSuspect on_suspect);
   Worker(const Worker&) = delete;
   // Cuts what is still open, and joins the thread.
   ~Worker();
@@ -35,6 +37,10 @@ class Worker {
   // Lets go of all sockets. `done` comes when the work in flight has ended, or has been cut after `limit`. Later
   // snapshots still steer that work, but their listeners are ignored.
   void stop(base::Duration limit, std::function<void()> done);
+  // Reads no more datagrams, and ends its UDP flows here so that another process can carry them on.
+  void give_up_flows(std::function<void(FlowRecords)> done);
+  // Takes those that came in by its sockets, and begins to read datagrams.
+  void resume_flows(FlowRecords flows);
   // Shows that the thread still turns.
   void ping(std::function<void()> done);
 

@@ -14,7 +14,8 @@ struct Peer {
   struct Details {
     std::optional<base::Ends> claimed;  // by a PROXY header
     std::string server_name;
-    std::string certificate;  // as the value of Client-Cert
+    std::string certificate;     // as the value of Client-Cert
+    std::shared_ptr<void> seat;  // under the limit on one client's connections
   };
 
   std::optional<base::Ip> ip;  // none on a Unix socket

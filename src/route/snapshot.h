@@ -77,6 +77,7 @@ struct Snapshot {
   std::vector<std::shared_ptr<const Pool>> pools;
   // For work on the listeners and backends that this snapshot no longer has.
   base::Duration grace{};
+  Limits limits;
   std::shared_ptr<io::LineWriter> access_log;  // null when it is off
   config::AccessLog::Format access_format{};
 };

@@ -10,6 +10,7 @@
 #include "base/failure.h"
 #include "route/gate.h"
 #include "route/hot_keys.h"
+#include "route/limits.h"
 #include "route/retry_budget.h"
 
 namespace ringway::route {
@@ -63,7 +64,13 @@ class Streak {
 struct BackendState {
   explicit BackendState(unsigned workers) : counters(workers) {}
 
+  // In this process and in those that it has replaced.
+  uint64_t in_flight() const {
+    return counters.sum([](const BackendCounters& each) -> auto& { return each.active; }) + in_flight_elsewhere.get();
+  }
+
   base::PerWorker<BackendCounters> counters;
+  base::Counter in_flight_elsewhere;
   Streak connect_errors;
   Streak timeouts;
   Gate gate;
@@ -81,6 +88,10 @@ struct PoolCounters {
   CauseCounters errors;  // work that failed for a cause that blames no backend
 };
 
+// A connection that was closed to make room, or one that found none.
+enum class Shed : uint8_t { idle, fresh };
+constexpr auto kShedLabels = std::to_array<std::string_view>({"idle", "new"});
+
 struct ListenerCounters {
   base::Traffic traffic;
   StatusCounters responses;  // as sent to clients, the proxy's own included
@@ -88,6 +99,7 @@ struct ListenerCounters {
   base::Counter active;
   base::Counter dropped_datagrams;
   base::Counter failed_greetings;  // PROXY headers and TLS handshakes
+  std::array<std::array<base::Counter, kShedLabels.size()>, kLimitLabels.size()> shed;
 };
 
 struct PoolState {
@@ -100,6 +112,16 @@ struct PoolState {
   alignas(64) std::atomic<int> in_flight{0};  // kept only while the pool spills or caps
 };
 
-using ListenerState = base::PerWorker<ListenerCounters>;
+struct ListenerState : base::PerWorker<ListenerCounters> {
+  using PerWorker::PerWorker;
+
+  // In this process and in those that it has replaced.
+  uint64_t open() const {
+    return sum([](const ListenerCounters& each) -> auto& { return each.active; }) + open_elsewhere.get();
+  }
+
+  ClientCounts clients;
+  base::Counter open_elsewhere;
+};
 
 }  // namespace ringway::route

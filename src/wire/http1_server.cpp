@@ -31,6 +31,14 @@ void Http1Server::drain() {
   if (input_ == Input::head && scanned_ == 0 && !closed_) await_request();
 }
 
+std::optional<base::Clock::duration> Http1Server::idle_time() const {
+  if (input_ != Input::head || socket_.has_output() || draining_) return std::nullopt;
+  const config::ClientTimeouts& timeouts = owner_.settings().timeouts;
+  const base::Clock::duration waited = (scanned_ != 0 ? timeouts.request_head : timeouts.idle) - socket_.time_left();
+  if ((is_first_ || scanned_ != 0) && waited < kTimeToSpeak) return std::nullopt;
+  return waited;
+}
+
 void Http1Server::abort() {
   if (output_ == Output::until_close) socket_.reset();
   on_error(0);

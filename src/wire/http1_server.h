@@ -16,9 +16,12 @@ class Http1Server final : private io::SocketHandler, private ClientStream {
   void open(io::Fd fd, base::Traffic* traffic);
   // Or open this, and then `start`.
   io::Socket& socket() { return socket_; }
+  const io::Socket& socket() const { return socket_; }
   void start() { await_request(); }
   // Closes once the current request, or one that is about to arrive, has been answered.
   void drain();
+  // How long it has waited for a request; none if closing it would lose one.
+  std::optional<base::Clock::duration> idle_time() const;
   // Closes now.
   void abort();
 

@@ -166,6 +166,13 @@ void Http2Server::drain() {
   socket_.expire_after(kLastCall);
 }
 
+std::optional<base::Clock::duration> Http2Server::idle_time() const {
+  if (phase_ != Phase::open || has_streams() || socket_.has_output()) return std::nullopt;
+  const base::Clock::duration waited = owner_.settings().timeouts.idle - socket_.time_left();
+  if (nghttp2_session_get_last_proc_stream_id(session()) == 0 && waited < kTimeToSpeak) return std::nullopt;
+  return waited;
+}
+
 void Http2Server::on_ping_answered() {
   if (phase_ == Phase::warned) go_away();
 }

@@ -13,6 +13,8 @@ class Http2Server final : public Http2Connection {
 
   // Tells the client to start no more requests, and closes when those that it had started are answered.
   void drain();
+  // How long it has been silent; none if closing it would lose a request.
+  std::optional<base::Clock::duration> idle_time() const;
   void abort() { close(); }
 
  private:

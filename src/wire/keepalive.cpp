@@ -32,6 +32,12 @@ BackendConnection* Keepalive::take_connecting() {
   return !idle_.empty() && idle_.back().is_connecting() ? take(base::Time::min()) : nullptr;
 }
 
+bool Keepalive::close_oldest() {
+  if (idle_.empty() || idle_.front().idle_since_ == base::Time::max()) return false;
+  trim(idle_.size() - 1);
+  return true;
+}
+
 void Keepalive::trim(size_t most) {
   while (idle_.size() > most) {
     BackendConnection& oldest = idle_.front();

@@ -19,6 +19,8 @@ class Keepalive {
   BackendConnection* take(base::Time since);
   // A connection that is still being opened, and so cannot be stale, or null.
   BackendConnection* take_connecting();
+  // False if none is idle.
+  bool close_oldest();
   void clear() { trim(0); }
   bool empty() const { return idle_.empty(); }
 

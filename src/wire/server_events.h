@@ -6,6 +6,9 @@
 
 namespace ringway::wire {
 
+// A connection that has begun nothing yet, or half a head, is given this long before it counts as idle.
+constexpr std::chrono::seconds kTimeToSpeak{1};
+
 // Whoever owns a connection from a client.
 class ServerEvents {
  public:

@@ -1,0 +1,23 @@
+#include "proxy/door.h"
+
+namespace ringway::proxy {
+
+Door::Door(Context& context, Doorman& doorman, std::shared_ptr<const io::ListenSockets> sockets)
+    : loop_(context.loop), sockets_(std::move(sockets)) {
+  for (const unsigned index : sockets_->served_by(context.index, context.commons.workers)) {
+    if (sockets_->takes_datagrams()) {
+      flow_tables_.emplace_back(context, *sockets_, index, listener_);
+      continue;
+    }
+    acceptors_.emplace_back(loop_, sockets_->fd(index),
+                            [this, &doorman](io::Fd fd, const std::optional<base::Ip>& peer) {
+                              doorman.on_accept(*listener_, std::move(fd), peer);
+                            });
+  }
+}
+
+void Door::admit_queued() {
+  for (io::Acceptor& acceptor : acceptors_) acceptor.accept_queued();
+}
+
+}  // namespace ringway::proxy
