@@ -9,6 +9,7 @@
     config     configurations as dicts
     metrics    the Prometheus text format, parsed
     proxy      the running binary
+    orphans    the processes that upgrades start
     cluster    a proxy with several backends, and where it places keys
     load       bounded traffic from threads
     tls        certificates, and TLS clients and backends

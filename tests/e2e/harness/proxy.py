@@ -1,12 +1,13 @@
 """The binary under test: configuring, starting, watching and stopping it."""
 
+import json
 import os
 import re
 import signal
 import subprocess
 from pathlib import Path
 
-from harness import net
+from harness import net, orphans
 from harness.config import render
 from harness.metrics import Metrics
 from harness.peer import Peer
@@ -20,6 +21,7 @@ class Ringway:
     """One `ringway run`, with its configuration, log and control socket in a directory of its own.
 
     `config` is the dict last written. To change it: edit it, write_config(), then command("reload") or signal().
+    `process` is the one in charge, and `replaced` has those before it. `program` is what start() runs.
     """
 
     def __init__(self, directory, config):
@@ -27,7 +29,9 @@ class Ringway:
         self.config_path = directory / "ringway.yaml"
         self.env = {**os.environ, "XDG_RUNTIME_DIR": str(directory)}
         self.env.pop("NOTIFY_SOCKET", None)
+        self.program = BINARY
         self.process = None
+        self.replaced = []
         self._log_path = directory / "log"
         self._log_path.touch()
         self._clients = []
@@ -57,10 +61,12 @@ class Ringway:
 
     # The process
 
-    def start(self, wait=True, **popen_options):
+    def start(self, wait=True, through=(), **popen_options):
+        """`through` is a command that executes the rest of its arguments."""
+        orphans.adopt_orphans()
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [BINARY, "run", "--config", self.config_path],
+                [*through, self.program, "run", "--config", self.config_path],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=self.env, **popen_options)
         if wait:
             wait_until(self._has_started, lambda: f"/ready; the log has:\n{self.log}")
@@ -76,6 +82,25 @@ class Ringway:
             [BINARY, name, "--config", self.config_path, *args],
             stdin=subprocess.DEVNULL, capture_output=True, text=True, env=self.env, timeout=2 * PATIENCE)
 
+    def upgrade(self, *args):
+        """write_config(), then a `ringway upgrade` that must succeed. Returns the old process."""
+        self.write_config()
+        result = self.command("upgrade", *args)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return self.follow_upgrade()
+
+    def follow_upgrade(self):
+        """Waits until another process is in charge, and makes it `process`. Returns the old one."""
+        def successor():
+            result = self.command("status", "--json")
+            assert result.returncode == 0, result.stderr
+            pid = json.loads(result.stdout)["pid"]
+            return pid != self.process.pid and pid
+
+        self.replaced.append(self.process)
+        self.process = orphans.Orphan(wait_until(successor, lambda: f"a new process; the log has:\n{self.log}"))
+        return self.replaced[-1]
+
     def signal(self, number):
         self.process.send_signal(number)
 
@@ -86,11 +111,27 @@ class Ringway:
         return status
 
     def close(self):
-        """Closes the clients and stops the process, which must have lived until now and must exit with 0."""
+        """Closes the clients and stops the process, which must have lived until now and must exit with 0.
+
+        So must those in `replaced`, and no other may be left.
+        """
         for client in self._clients:
             client.close()
-        if self.process is None:
-            return
+        try:
+            if self.process is not None:
+                self._stop()
+            statuses = [old.wait(PATIENCE) for old in self.replaced]
+            assert not any(statuses), f"the old processes exited with {statuses}:\n{self.log}"
+            wait_until(lambda: not self.processes(), "every process to end")
+        finally:
+            for pid in self.processes():
+                os.kill(pid, signal.SIGKILL)
+
+    def processes(self):
+        """The ids of all that run with this file, commands too."""
+        return orphans.running_with(self.config_path)
+
+    def _stop(self):
         assert self.process.poll() is None, f"ended by itself with {self.process.returncode}:\n{self.log}"
         self.signal(signal.SIGTERM)
         try:
