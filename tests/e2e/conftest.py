@@ -16,6 +16,7 @@ from harness import net
 from harness.backends import HttpBackend, TcpBackend
 from harness.config import make_config
 from harness.messages import WEBSOCKET
+from harness.netns import Network
 from harness.peer import Peer
 from harness.proxy import Ringway
 from harness.scripted import Blackhole, ScriptedBackend
@@ -52,6 +53,12 @@ def new_address(private_dir):
         return net.free_address({"ipv4": "127.0.0.1", "ipv6": "::1"}[family])
 
     return make
+
+
+@pytest.fixture
+def network(cleanup):
+    """A Network, in whose host `home` the test runs. It skips the test without root."""
+    return Network(cleanup)
 
 
 @pytest.fixture

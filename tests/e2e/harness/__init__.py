@@ -2,6 +2,7 @@
 
     wait       wait_until, and how long anything may take
     net        addresses, free ports and sockets
+    netns      hosts and a router in network namespaces
     messages   HTTP/1 messages: building their bytes, and the parsed form
     peer       one end of a connection, client's or backend's, with a strict HTTP/1 reader
     scripted   backends that the test body drives step by step
