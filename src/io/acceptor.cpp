@@ -1,5 +1,7 @@
 #include "io/acceptor.h"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "io/address.h"
@@ -9,6 +11,13 @@ namespace {
 
 constexpr unsigned kAcceptsPerTurn = 64;  // so that a flood of connections does not starve the open ones
 constexpr base::Duration kPause{50};
+
+// Linux reports a new connection's own error from accept, and has then taken it off the queue.
+bool concerns_one_connection(int error) {
+  constexpr std::array kErrors{ECONNABORTED, EPROTO, ENOPROTOOPT,  ENETDOWN,
+                               ENETUNREACH,  ENONET, EHOSTUNREACH, EHOSTDOWN};
+  return std::ranges::count(kErrors, error) > 0;
+}
 
 }  // namespace
 
@@ -30,8 +39,8 @@ void Acceptor::accept(unsigned most) {
       on_accept_(std::move(fd), peer.ip());
     } else if (errno == EAGAIN) {
       return;
-    } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-      // The connection stays queued, so watching on would spin.
+    } else if (!concerns_one_connection(errno)) {
+      // The socket stays readable, so watching on would spin.
       event_.stop();
       start(kPause);
       return;

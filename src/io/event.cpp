@@ -1,5 +1,7 @@
 #include "io/event.h"
 
+#include <new>
+
 #include "io/loop.h"
 
 namespace ringway::io {
@@ -8,7 +10,8 @@ void Event::watch(Loop& loop, int fd, short interest, event_callback_fn callback
   stop();
   if (interest == 0) return;
   event_assign(&event_, loop.base(), fd, static_cast<short>(interest | EV_PERSIST), callback, target);
-  event_add(&event_, nullptr);
+  // With the change list it makes no system call, so only memory can be lacking.
+  if (event_add(&event_, nullptr) != 0) throw std::bad_alloc();
 }
 
 void Event::stop() {

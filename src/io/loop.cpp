@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include <stdexcept>
 #include <system_error>
 
 #include "io/socket.h"
@@ -42,7 +43,8 @@ void Loop::run() {
   for (end_turn(); !stopped_; end_turn()) {
     timers_->set_alarm();
     now_is_current_ = false;
-    event_base_loop(base(), EVLOOP_ONCE);
+    // Going round again would spin without serving, while a process that ends is restarted.
+    if (event_base_loop(base(), EVLOOP_ONCE) < 0) throw std::runtime_error("cannot wait for events");
   }
   stopped_ = false;
 }

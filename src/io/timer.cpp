@@ -1,5 +1,7 @@
 #include "io/timer.h"
 
+#include <new>
+
 #include "io/loop.h"
 #include "io/timer_queue.h"
 
@@ -29,7 +31,7 @@ void TimerQueue::set_alarm() {
   alarm_time_ = timers_.begin()->queued_for_;
   const auto wait = std::max(std::chrono::ceil<base::Duration>(alarm_time_ - loop_.now()), base::Duration::zero());
   const timeval delay{wait.count() / 1000, wait.count() % 1000 * 1000};
-  evtimer_add(&alarm_, &delay);
+  if (evtimer_add(&alarm_, &delay) != 0) throw std::bad_alloc();
 }
 
 void TimerQueue::run_due() {
