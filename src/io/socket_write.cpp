@@ -60,6 +60,10 @@ void Socket::shutdown() {
 }
 
 bool Socket::unreceived_since_mark() const {
+  // A Unix socket reports the memory that unread bytes take, which is more than their number even when most were read.
+  int family = AF_UNIX;
+  socklen_t size = sizeof family;
+  if (getsockopt(fd_.get(), SOL_SOCKET, SO_DOMAIN, &family, &size) != 0 || family == AF_UNIX) return false;
   int waiting = 0;
   return ioctl(fd_.get(), SIOCOUTQ, &waiting) == 0 && static_cast<uint32_t>(waiting) >= sent_;
 }

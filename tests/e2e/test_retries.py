@@ -208,3 +208,14 @@ def test_attempts_to_connect_are_bounded(ringway, new_address, connects):
     proxy = ringway(make_config([new_address() for _ in range(6)], retry={"connects": connects}))
     assert proxy.fetch().status == 503
     proxy.wait_for_metric("ringway_backend_errors_total", 1 + connects)
+
+
+@pytest.mark.parametrize("family", ["ipv4", "unix"])
+def test_a_request_that_was_read_in_part_counts_as_received(ringway, scripted_backend, new_address, family):
+    backends = [scripted_backend(address=new_address(family)) for _ in range(3)]
+    trio = Trio(ringway(make_config(backends, retry={"requests": 0})), backends)
+    trio.client.send_request()
+    server = next_called(backends).accept()
+    assert server.sock.recv(3) == b"GET"
+    server.half_close()
+    trio.expect_final(502)
