@@ -86,7 +86,7 @@ class Socket final : private Timer {
   bool flush_later() { return write({}); }
   // Does not wait for the end of the turn.
   void send_now();
-  bool congested() const { return congested_ || is_shaking_hands(); }
+  bool congested() const { return congested_ || awaits_tls_input(); }
   bool has_output() const { return !output_.empty() || pipe_ || (tls_ && !tls_->plain.empty()); }
   // Whether the kernel has taken any output since `mark`.
   bool sent_since_mark() const { return sent_ != 0; }
@@ -152,6 +152,7 @@ class Socket final : private Timer {
   void flush();
 
   bool is_shaking_hands() const { return tls_ && !tls_->established(); }
+  bool awaits_tls_input() const { return tls_ && (!tls_->established() || tls_->held_up()); }
   bool owes_tls_eof() const { return tls_ && tls_->peer_closed() && !eof_; }
   void receive_encrypted(std::string_view bytes);
   void encrypt_output();

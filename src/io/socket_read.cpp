@@ -61,7 +61,7 @@ void Socket::deliver(std::string_view fresh) {
 void Socket::on_read_end(ssize_t result) {
   if (result < 0 && (errno == EAGAIN || errno == EINTR)) return;
   // A failed write has taken the error from the kernel, which then reports a clean end.
-  const int error = result < 0 ? errno : is_shaking_hands() ? ECONNRESET : error_;
+  const int error = result < 0 ? errno : awaits_tls_input() ? ECONNRESET : error_;
   if (error != 0) {
     close();
     return handler_.on_error(error);

@@ -13,6 +13,7 @@ void Socket::accept_tls(std::shared_ptr<const TlsServer> server) {
 
 void Socket::receive_encrypted(std::string_view bytes) {
   const bool was_established = tls_->established();
+  const bool was_held_up = tls_->held_up();
   const std::string_view plain = tls_->decrypt(bytes, output_);
   if (tls_->failed()) {
     // The alert tells the peer why.
@@ -23,6 +24,11 @@ void Socket::receive_encrypted(std::string_view bytes) {
     return handler_.on_error(EPROTO);
   }
   if (!output_.empty() || tls_->peer_closed()) settle_later();
+  if (was_held_up && !tls_->held_up()) {
+    // Whoever wrote meanwhile was told to wait.
+    congested_ = true;
+    update_interest();
+  }
   if (was_established) {
     if (!plain.empty()) deliver(plain);
   } else if (tls_->established()) {

@@ -143,7 +143,7 @@ void Socket::flush() {
   const bool awaited = congested_ || fin_wanted_;
   send_now();
   if (error_ != 0) return fail();
-  if (is_shaking_hands()) {
+  if (awaits_tls_input()) {
     congested_ = !output_.empty();
     return update_interest();
   }

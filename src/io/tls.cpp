@@ -98,11 +98,17 @@ std::string_view Tls::decrypt(std::string_view bytes, base::Buffer& wire) {
     established_ = true;
     server_.reset();
   }
+  if (held_up_) may_write();
   return {space.data(), filled};
 }
 
+bool Tls::may_write() {
+  held_up_ = !failed_ && !peer_closed_ && SSL_in_init(ssl_.get()) == 1;
+  return !held_up_;
+}
+
 void Tls::encrypt(base::Buffer& wire) {
-  if (!established_ || plain.empty()) return;
+  if (!established_ || plain.empty() || !may_write()) return;
   wire_ = &wire;
   size_t count = 0;
   if (!failed_ && SSL_write_ex(ssl_.get(), plain.view().data(), plain.size(), &count) != 1) {
@@ -113,7 +119,8 @@ void Tls::encrypt(base::Buffer& wire) {
 }
 
 void Tls::say_goodbye(base::Buffer& wire) {
-  if (!established_ || failed_ || std::exchange(said_goodbye_, true)) return;
+  if (!established_ || failed_ || said_goodbye_ || !may_write()) return;
+  said_goodbye_ = true;
   wire_ = &wire;
   SSL_shutdown(ssl_.get());
 }

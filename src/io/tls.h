@@ -27,14 +27,16 @@ class Tls {
   void begin(const std::optional<base::Ip>& address, base::Buffer& wire);
   // Takes all of `bytes` and returns their plain text, which lasts until this thread's next call.
   std::string_view decrypt(std::string_view bytes, base::Buffer& wire);
-  // Empties `plain`, once established.
+  // Empties `plain`, once established, unless it is held up.
   void encrypt(base::Buffer& wire);
-  // Sends close_notify, once.
+  // Sends close_notify, once, unless it is held up.
   void say_goodbye(base::Buffer& wire);
 
   bool established() const { return established_; }
   bool peer_closed() const { return peer_closed_; }
   bool failed() const { return failed_; }
+  // Output waits for the rest of a ticket or a key update, in the middle of which OpenSSL writes nothing.
+  bool held_up() const { return held_up_; }
   bool holds_input() const;
   // In lower case; empty if the client named none.
   std::string server_name() const;
@@ -49,6 +51,7 @@ class Tls {
  private:
   void attach(ssl_ctx_st* context);
   void note_outcome(int result);
+  bool may_write();
   static int read_wire(bio_st* bio, char* into, size_t most, size_t* count);
   static int write_wire(bio_st* bio, const char* bytes, size_t size, size_t* count);
 
@@ -60,6 +63,7 @@ class Tls {
   bool established_ = false;
   bool peer_closed_ = false;
   bool said_goodbye_ = false;
+  bool held_up_ = false;
   bool failed_ = false;
 };
 

@@ -4,6 +4,7 @@ import base64
 import hmac
 import os
 import shutil
+import socket
 import ssl
 import struct
 import subprocess
@@ -18,6 +19,7 @@ from harness.backends import greeter
 from harness.browser import Browser
 from harness.config import make_config, make_listener
 from harness.messages import HOST, request, response
+from harness.peer import Peer
 from harness.tls import authority, certificate, listener_tls, openssl
 from harness.wait import PATIENCE, wait_until
 
@@ -406,3 +408,17 @@ def test_stalled_handshakes_time_out(ringway, backend):
     for client in clients:
         client.read_to_end()
     proxy.wait_for_metric("ringway_listener_active", 0)
+
+
+def test_a_client_may_update_the_keys(https, cleanup):
+    command = ["openssl", "s_client", "-connect", str(https().address()), "-tls1_3", "-msg"]
+    ours, theirs = map(cleanup.enter_context, socket.socketpair())
+    client = cleanup.enter_context(subprocess.Popen(["stdbuf", "-o0", *command], stdin=theirs, stdout=theirs,
+                                                    stderr=subprocess.DEVNULL))
+    cleanup.callback(client.kill)
+    console = Peer(ours)
+    for _ in range(2):
+        console.send(b"K\n")  # its command to update its own keys and ask the same of the server
+        console.read_until(b"KeyUpdate")
+        console.send(request())
+        assert b"KeyUpdate" in console.read_until(b"X-Backend: a")

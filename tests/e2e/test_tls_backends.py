@@ -237,3 +237,38 @@ def test_a_client_that_has_finished_still_gets_its_answer(ringway, scripted_back
         assert server.read_to_eof() == b"question"
         server.send(b"answer")
         assert pump(client.read) == b"answer"
+
+
+@pytest.mark.parametrize("size", [0, 5, 500_000])
+def test_output_waits_for_the_rest_of_a_ticket_that_spans_records(ringway, scripted_backend, background, size):
+    """OpenSSL cannot write in the middle of a ticket, which holds the client's certificate and so may be large."""
+    identity = certificate(*(f"{number}.test".rjust(60, "a") for number in range(300)))
+    backend, context = scripted_backend(), tls.server_context(client_ca=authority())
+    context.num_tickets = 1
+    proxy = ringway(make_config([backend], "tcp", tls=pool_tls(certificate=identity.config)))
+    client, peer = proxy.connect(), backend.accept()
+    incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+    server, sent = context.wrap_bio(incoming, outgoing, server_side=True), []
+
+    def send(data):
+        sent.append(len(data))
+        peer.send(data)
+
+    def pump(step):
+        while True:
+            try:
+                return step()
+            except ssl.SSLWantReadError:
+                send(outgoing.read())
+                assert incoming.write(peer.read_some()), "closed without close_notify"
+
+    pump(server.do_handshake)
+    ticket = outgoing.read()
+    assert len(ticket) > 17_000
+    proxy.wait_for_metric("ringway_backend_connections_total", 1)
+    send(ticket[:-1])
+    proxy.wait_for_metric("ringway_backend_bytes_total", sum(sent), direction="received")
+    background(lambda: (client.send(DATA[:size]), client.half_close()))
+    assert peer.is_quiet(0.1)
+    send(ticket[-1:])
+    assert_same(b"".join(iter(lambda: pump(lambda: server.read(65536)), b"")), DATA[:size])
