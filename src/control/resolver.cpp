@@ -92,6 +92,8 @@ struct Resolver::Lookup {
 
 Resolver::Resolver(io::Loop& loop, const config::Dns& settings)
     : loop_(loop), timer_(loop, [this] { process(ARES_SOCKET_BAD, 0); }), channel_(nullptr, ares_destroy) {
+  static const int library_status = ares_library_init(ARES_LIB_INIT_ALL);
+  require(library_status);
   ares_options options{};
   // The second try waits twice as long as the first, so together they take the timeout.
   options.tries = 2;

@@ -5,6 +5,7 @@
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>
+#include <chrono>
 #include <numeric>
 
 namespace ringway::control {
@@ -33,7 +34,11 @@ void notify_main_process(pid_t pid) {
 
 void notify_ready(std::string_view status) { notify(fmt::format("READY=1\nSTATUS={}", status)); }
 
-void notify_reloading() { notify("RELOADING=1\nSTATUS=Reloading"); }
+void notify_reloading() {
+  // By the time, a unit of Type=notify-reload tells this reload from an earlier one.
+  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now().time_since_epoch());
+  notify(fmt::format("RELOADING=1\nMONOTONIC_USEC={}\nSTATUS=Reloading", now.count()));
+}
 
 void notify_stopping() { notify("STOPPING=1\nSTATUS=Finishing the work in flight"); }
 

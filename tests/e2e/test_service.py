@@ -126,6 +126,16 @@ def test_systemd_is_told_of_readiness_reloads_and_stopping(unstarted, manager):
     assert proxy.wait_for_exit() == 0
 
 
+def test_systemd_is_told_when_a_reload_began(unstarted, manager):
+    proxy = unstarted.proxy.start(wait=False)
+    assert manager.next_state() == "READY"
+    before = time.monotonic_ns() // 1000
+    proxy.signal(signal.SIGHUP)
+    told = dict(line.split("=") for line in manager.sock.recv(4096).decode().splitlines())
+    assert told["RELOADING"] == "1"
+    assert before <= int(told["MONOTONIC_USEC"]) <= time.monotonic_ns() // 1000
+
+
 def test_readiness_waits_for_the_first_checks(unstarted, manager):
     unstarted.pool["health"] = {"type": "http", "path": "/held", "timeout": "1h"}
     unstarted["a"].hold()
