@@ -1,6 +1,7 @@
 """TCP listeners: bytes, closes and resets pass as they are."""
 
 import random
+import socket
 from contextlib import suppress
 
 import pytest
@@ -90,3 +91,19 @@ def test_with_no_backend_to_connect_to_the_client_is_closed(ringway, new_address
     with suppress(ConnectionResetError):  # the reset may come before connect() has returned
         proxy.connect().expect_end()
     proxy.wait_for_metric("ringway_backend_errors_total", 1)
+
+
+@either_way
+def test_urgent_bytes_are_dropped_and_do_not_stop_a_large_transfer(ends, background, near, far):
+    """splice stops at each of them."""
+    parts = [random.Random(number).randbytes(2**20) for number in range(4)]
+
+    def send(part):
+        ends[near].send(part[:-100_000])
+        ends[near].sock.send(b"!", socket.MSG_OOB)
+        ends[near].send(part[-100_000:])
+
+    for part in parts:
+        sending = background(send, part)
+        assert_same(ends[far].read(len(part)), part)
+        sending.result()
