@@ -41,9 +41,7 @@ class Explainer {
     const route::Pick pick = route::pick(pool_, hash);
     if (pick.backend != pick.owner && pick.owner != kNobody) {
       result_.configured_owner = backends_[pick.owner].name;
-      // Some schemes move keys between the backends that stay, and then nothing is wrong with the owner.
-      const bool reshuffled = pool_.serving[pick.owner] && pool_.settled->owner(hash) != pick.owner;
-      result_.reason = reshuffled ? "reshuffle" : route::kRemapLabels[static_cast<size_t>(pick.reason)];
+      result_.reason = route::kRemapLabels[static_cast<size_t>(pick.reason)];
     }
     if (pick.backend == kNobody) return;
     result_.owner = backends_[pick.backend].name;

@@ -8,9 +8,11 @@ namespace {
 using ring::Index;
 using ring::kNobody;
 
-Remap why_not(const Pool& pool, Index backend) {
+Remap why_not(const Pool& pool, uint64_t hash, Index backend) {
   if (!pool.is_active(backend)) return Remap::drain;
-  return pool.serving[backend] && pool.live != pool.settled ? Remap::ramp : Remap::down;
+  if (!pool.serving[backend]) return Remap::down;
+  // Some schemes move keys between the backends that stay, and then nothing is wrong with the owner.
+  return pool.settled->owner(hash) == backend ? Remap::ramp : Remap::reshuffle;
 }
 
 bool has_room(const Pool& pool, Index index) {
@@ -45,14 +47,14 @@ Pick pick(const Pool& pool, uint64_t hash) {
   } else if (pool.config->strict) {
     backend = pool.serving[owner] ? owner : kNobody;
   }
-  return {backend, owner, why_not(pool, owner)};
+  return backend == owner ? Pick{owner, owner} : Pick{backend, owner, why_not(pool, hash, owner)};
 }
 
 Pick pick_for_work(const Pool& pool, uint64_t hash, Index pinned) {
   if (pinned != kNobody && pool.takes_pins(pinned)) return {pinned, pinned};
 
   Pick result = pick(pool, hash);
-  if (pinned != kNobody) result = {result.backend, pinned, why_not(pool, pinned)};
+  if (pinned != kNobody) result = {result.backend, pinned, why_not(pool, hash, pinned)};
   if (!pool.config->spill || result.backend == kNobody || has_room(pool, result.backend)) return result;
 
   const Index roomy = pool.live->find(hash, [&](Index index) { return has_room(pool, index); });

@@ -16,8 +16,8 @@
 namespace ringway::route {
 
 // Why a key was served away from its configured owner.
-enum class Remap : uint8_t { down, drain, retry, spill, ramp };
-constexpr auto kRemapLabels = std::to_array<std::string_view>({"down", "drain", "retry", "spill", "ramp"});
+enum class Remap : uint8_t { down, drain, retry, spill, ramp, reshuffle };
+constexpr auto kRemapLabels = std::to_array<std::string_view>({"down", "drain", "retry", "spill", "ramp", "reshuffle"});
 
 // Responses by the first digit of their status, from 1xx. Statuses above 599 count as 5xx.
 using StatusCounters = std::array<base::Counter, 5>;

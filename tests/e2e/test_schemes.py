@@ -1,5 +1,6 @@
 """Every scheme works with health, pins, slow start, spill, metrics, reloads, `explain` and `plan`."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -242,3 +243,23 @@ def test_explain_calls_no_healthy_backend_down(tmp_path, name):
     one = next(each for each in moved if each["reason"] == "reshuffle")
     told = run("explain", "--config", path, "--down", "a", one["key"]).stdout
     assert f"(moved from {one['configured_owner']} while another backend is out)" in told
+
+
+@pytest.mark.parametrize("name", ["envoy", "ketama", "maglev", "modulo"])
+def test_the_metrics_and_the_log_give_explains_reasons(ringway, http_backend, name):
+    cluster = SchemeCluster(ringway, http_backend, name, "abcde", health=QUICK_CHECKS)
+    cluster.pool["backends"][1]["weight"] = 1 if name == "modulo" else 3
+    if name == "maglev":
+        cluster.pool["ring"]["table_size"] = 101
+    proxy = cluster.proxy
+    proxy.reload({**proxy.config, "access_log": "access.log"})
+    cluster["a"].health_status = 500
+    wait_for_health(proxy, "a", False)
+    placement(proxy)
+    reasons = [each.get("reason", "owner") for each in explained(proxy.config_path, KEYS, "--down", "a")]
+    assert set(reasons) == {"owner", "down", "reshuffle"}
+    metrics = proxy.wait_for_metric("ringway_remapped_total", reasons.count("reshuffle"), reason="reshuffle")
+    assert metrics.total("ringway_remapped_total", reason="down") == reasons.count("down")
+    log = proxy.directory / "access.log"
+    wait_until(lambda: log.read_text().count("\n") == len(KEYS), "a line for each request")
+    assert [json.loads(line)["reason"] for line in log.read_text().splitlines()] == reasons
