@@ -95,8 +95,7 @@ class Http2Client::Call final : public Http2Stream, public BackendStream {
     // While the client is the slow one, its own deadline applies.
     if (!client_.connected_ || paused_ || (!output_ended_ && !congested_)) return note_progress();
     // It may be the whole connection that is dead.
-    client_.retired_ = true;
-    client_.leave_keepalive();
+    client_.retire();
     fail(answered_ ? Cause::body_timeout : Cause::response_timeout);
   }
   void fail(Cause cause) { events_.on_backend_failure({cause, head_sent_}); }
@@ -120,6 +119,8 @@ class Http2Client::Call final : public Http2Stream, public BackendStream {
   void finish(Keepalive* keepalive) override {
     const bool whole = input_ended_ && output_ended_ && !has_output();
     if (!whole) reset(NGHTTP2_CANCEL);
+    // Clients that all give up before the timeout must not keep a dead connection in use.
+    if (!whole && client_.silence() >= timeouts_.response_head) client_.retire();
     client_.carried_upload_ |= whole && has_body_;
     release();
     client_.on_call_finished(keepalive);
@@ -151,6 +152,7 @@ BackendStream& Http2Client::send_request(const http::Request& request, BackendEv
   used_ = true;
   ++calls_;
   idle_since_ = base::Time::max();
+  if (!unanswered_since_) unanswered_since_ = Http2Connection::loop().now();
   call.send(request);
   offer(keepalive);
   return call;
@@ -160,6 +162,16 @@ void Http2Client::offer(Keepalive* keepalive) {
   if (keepalive == nullptr || retired_ || nghttp2_session_check_request_allowed(session()) == 0) return;
   const uint32_t allowed = nghttp2_session_get_remote_settings(session(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
   if (calls_ < std::min(allowed, kMostStreams)) join(*keepalive);
+}
+
+void Http2Client::retire() {
+  retired_ = true;
+  leave_keepalive();
+}
+
+base::Clock::duration Http2Client::silence() {
+  const base::Time now = Http2Connection::loop().now();
+  return now - unanswered_since_.value_or(now);
 }
 
 void Http2Client::on_call_finished(Keepalive* keepalive) {
@@ -178,6 +190,7 @@ void Http2Client::on_connected() {
 }
 
 size_t Http2Client::on_data(std::string_view bytes) {
+  unanswered_since_.reset();
   return phase_ == Phase::lingering ? bytes.size() : Http2Connection::on_data(bytes);
 }
 

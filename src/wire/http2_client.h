@@ -34,12 +34,15 @@ class Http2Client final : public BackendConnection, private Http2Connection, pri
   bool is_connecting() const override { return !connected_; }
 
   void offer(Keepalive* keepalive);
+  void retire();
+  base::Clock::duration silence();
   void on_call_finished(Keepalive* keepalive);
   void wind_up();
   void close();
 
   std::string_view scheme_;
-  std::optional<base::Failure> failure_;  // of the whole connection, if it is more than that it closed
+  std::optional<base::Failure> failure_;        // of the whole connection, if it is more than that it closed
+  std::optional<base::Time> unanswered_since_;  // the first request since the backend last sent anything
   size_t calls_ = 0;
   Phase phase_ = Phase::open;
   bool connected_ = false;

@@ -93,7 +93,7 @@ class Network:
 
     @contextmanager
     def dropping(self, *selectors):
-        """Within the block the router drops, without a word, the packets that match any of these `ip rule` selectors."""
+        """Within the block the router silently drops the packets that match any of these `ip rule` selectors."""
         self.router.ip(*(f"rule add {selector} blackhole" for selector in selectors))
         yield
         self.router.ip(*(f"rule del {selector} blackhole" for selector in selectors))
