@@ -1,8 +1,11 @@
 // The messages of an upgrade, each one line of JSON. The two ends are different versions: add fields, and change none.
 //
-//   old to new: Handover     new to old: Hello, then an Outcome
-//   old to new: a Report, which makes the new one the proxy, and more until it exits. Flows go by a socket of their
-//   own. new to old: kStopLine, if it is stopped before that
+//   old to new: Handover
+//   new to old: Hello, then an Outcome
+//   old to new: a Report, which makes the new one the proxy, and more until it exits. Or kStopLine, if it gives up
+//   new to old: kStopLine, if it is stopped while the old one still runs
+//
+// Flows go by a socket of their own.
 #pragma once
 
 #include <sys/types.h>

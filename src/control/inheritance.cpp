@@ -38,7 +38,7 @@ void become_orphan() {
 
 void send_all(const io::Fd& link, std::string_view line) { ::send(link.get(), line.data(), line.size(), MSG_NOSIGNAL); }
 
-// Nothing follows it until it is answered.
+// Only kStopLine may follow it before it is answered.
 std::string receive_line(const io::Fd& link) {
   std::string line;
   while (!line.ends_with('\n')) {
@@ -47,6 +47,7 @@ std::string receive_line(const io::Fd& link) {
     if (size <= 0) throw std::runtime_error("the old process has gone");
     line.append(space.data(), static_cast<size_t>(size));
   }
+  if (line.find('\n') + 1 != line.size()) throw std::runtime_error("the old process has given up the upgrade");
   return line;
 }
 

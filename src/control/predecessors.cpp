@@ -26,6 +26,7 @@ Report report_on(const Model& model) {
 Link& Predecessors::add(io::Fd link, Report report) {
   Entry& entry = all_.emplace_back(std::move(report));
   const auto on_line = [this, &entry](const std::string& line) {
+    if (line == kStopLine) return on_dismissed_();
     try {
       entry.report = read_message<Report>(line);
     } catch (const std::exception&) {

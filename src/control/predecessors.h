@@ -15,8 +15,9 @@ Report report_on(const Model& model);
 
 class Predecessors {
  public:
-  // `on_news` comes after each report, and when one has gone.
-  Predecessors(io::Loop& loop, std::function<void()> on_news) : loop_(loop), on_news_(std::move(on_news)) {}
+  // `on_news` comes after each report, and when one has gone; `on_dismissed` if the upgrade is given up.
+  Predecessors(io::Loop& loop, std::function<void()> on_news, std::function<void()> on_dismissed)
+      : loop_(loop), on_news_(std::move(on_news)), on_dismissed_(std::move(on_dismissed)) {}
 
   Link& add(io::Fd link, Report report);
   // Makes their work count in the model's listeners and backends.
@@ -35,6 +36,7 @@ class Predecessors {
 
   io::Loop& loop_;
   std::function<void()> on_news_;
+  std::function<void()> on_dismissed_;
   std::list<Entry> all_;
 };
 

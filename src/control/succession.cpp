@@ -23,7 +23,8 @@ Succession::Succession(io::Loop& loop, Launch launch, Controller& controller, Re
       controller_(controller),
       reloader_(reloader),
       events_(events),
-      predecessors_(loop, [this] { on_news(); }),
+      predecessors_(
+          loop, [this] { on_news(); }, [this] { on_dismissed(); }),
       next_report_(loop, [this] { send_report(); }) {}
 
 void Succession::begin(Inheritance& inheritance) {
@@ -42,8 +43,7 @@ void Succession::begin(Inheritance& inheritance) {
 // Only now that nothing can fail: a socket that was added and closed again would take connections with it.
 void Succession::prepare_sockets(const Model& first) {
   Surroundings& surroundings = controller_.surroundings();
-  for (const auto& sockets : std::exchange(inheritance_->sockets, {})) {
-    sockets->set_owner_of_path(true);
+  for (const auto& sockets : inheritance_->sockets) {
     const std::string address = sockets->endpoint().to_string();
     try {
       if (std::ranges::count(first.sockets, sockets) > 0) {
@@ -63,8 +63,8 @@ void Succession::prepare_sockets(const Model& first) {
 void Succession::on_serving() {
   controller_.surroundings().memories.clear();
   controller_.surroundings().hosts.recall({});
-  control_->set_owner_of_path(true);
   if (!inheritance_->link) {
+    inheritance_->sockets.clear();
     phase_ = Phase::in_charge;
     return;
   }
@@ -74,6 +74,9 @@ void Succession::on_serving() {
 
 void Succession::take_charge() {
   phase_ = Phase::in_charge;
+  // No sooner, or a process that ended early would take the paths from under the old one.
+  control_->set_owner_of_path(true);
+  for (const auto& sockets : std::exchange(inheritance_->sockets, {})) sockets->set_owner_of_path(true);
   for (auto& [link, report] : std::exchange(inheritance_->elders, {}))
     predecessors_.add(io::Fd(link), std::move(report));
   set_main_process(true);
@@ -84,6 +87,13 @@ void Succession::on_news() {
   if (phase_ == Phase::taking_over) take_charge();
   predecessors_.count_in(controller_.model());
   if (predecessors_.list().empty()) events_.on_released();
+}
+
+void Succession::on_dismissed() {
+  base::log(info, "stopping: the old process has given up the upgrade");
+  phase_ = Phase::stopping;
+  inheritance_->sockets.clear();
+  events_.on_told_to_stop();
 }
 
 std::string_view Succession::objection() const {
@@ -185,6 +195,7 @@ void Succession::send_report() {
 void Succession::stop() {
   if (phase_ == Phase::replaced) return;
   if (std::exchange(phase_, Phase::stopping) != Phase::upgrading) return;
+  if (successor_) successor_->dismiss();
   successor_.reset();
   if (done_) std::exchange(done_, nullptr)({.problems = {std::string(objection())}});
 }

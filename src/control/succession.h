@@ -47,6 +47,7 @@ class Succession {
 
   void take_charge();
   void on_news();
+  void on_dismissed();
   std::string_view objection() const;
   void launch();
   proxy::Sockets all_sockets() const;

@@ -75,9 +75,10 @@ Successor::Successor(io::Loop& loop, const Launch& launch, Handover handover, Ev
   timer_.start(kStartLimit);
 }
 
-Successor::~Successor() {
-  if (!problems_) signal(SIGTERM);
-  reap();
+// Its id may not be known yet, and it would take a link that merely ends for a crash, and carry on.
+void Successor::dismiss() {
+  link_->send(fmt::format("{}\n", kStopLine));
+  signal(SIGTERM);
 }
 
 void Successor::report(const Report& report) {

@@ -26,8 +26,10 @@ class Successor {
   // Throws std::runtime_error.
   Successor(io::Loop& loop, const Launch& launch, Handover handover, Events events);
   Successor(const Successor&) = delete;
-  // Stops a process that is still starting.
-  ~Successor();
+  ~Successor() { reap(); }
+
+  // Stops a process that has had no report.
+  void dismiss();
 
   const Hello& identity() const { return hello_; }
   // The first makes it the proxy. One that it is not keeping up with is skipped.

@@ -11,6 +11,7 @@
     metrics    the Prometheus text format, parsed
     proxy      the running binary
     orphans    the processes that upgrades start
+    upgrades   the binary that an upgrade finds, and what systemd is told
     cluster    a proxy with several backends, and where it places keys
     load       bounded traffic from threads
     tls        certificates, and TLS clients and backends

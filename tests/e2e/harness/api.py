@@ -139,11 +139,11 @@ class Api:
 
 
 def control_socket(proxy):
-    """The only Unix socket with a path that the process holds."""
+    """The only Unix socket named *.sock that the process holds."""
     process = Path(f"/proc/{proxy.process.pid}")
     held = {os.path.realpath(link).rpartition("/")[2] for link in (process / "fd").iterdir()}
     rows = [line.split() for line in (process / "net/unix").read_text().splitlines()]
-    [path] = {row[7] for row in rows if len(row) == 8 and f"socket:[{row[6]}]" in held}
+    [path] = {row[7] for row in rows if len(row) == 8 and f"socket:[{row[6]}]" in held and row[7].endswith(".sock")}
     return Path(path)
 
 

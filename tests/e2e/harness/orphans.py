@@ -16,15 +16,20 @@ def adopt_orphans():
 
 
 def running_with(argument):
-    """The ids of this process's living children that have the argument in their command line."""
-    found = []
-    for children in Path("/proc/self/task").glob("*/children"):
-        with suppress(FileNotFoundError, ProcessLookupError):
-            found += map(int, children.read_text().split())
-    return [pid for pid in found if os.fsencode(argument) in _arguments_of(pid)]
+    """The ids of this process's living descendants that have the argument in their command line."""
+    return [pid for pid in _descendants_of(os.getpid()) if os.fsencode(argument) in arguments_of(pid)]
 
 
-def _arguments_of(pid):
+def _descendants_of(pid):
+    children = []
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                children += map(int, (thread / "children").read_text().split())
+    return children + [each for child in children for each in _descendants_of(child)]
+
+
+def arguments_of(pid):
     try:
         return Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
     except (FileNotFoundError, ProcessLookupError):
