@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=ringway.schema.json
 # Ringway's configuration. docs/configuration.md lists every key.
 # After an edit, `ringway check` finds mistakes and `ringway reload` applies the file without closing connections.
 
