@@ -28,6 +28,7 @@ foreach(layer IN LISTS RINGWAY_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(systemd)
+add_subdirectory(packaging)
 
 if(RINGWAY_TESTS)
   enable_testing()
