@@ -4,6 +4,7 @@ project(ringway VERSION 0.1.0 DESCRIPTION "Consistent-hash load-balancing proxy"
 option(RINGWAY_TESTS "Build the unit tests" OFF)
 option(RINGWAY_BENCH "Build the benchmark's programs" OFF)
 option(RINGWAY_WERROR "Treat compiler warnings as errors" OFF)
+set(RINGWAY_SANITIZE "" CACHE STRING "With Clang: 'address' for ASan, UBSan and the fuzzers, or 'thread' for TSan")
 set(RINGWAY_PROFILE "" CACHE STRING "With GCC: 'generate' to record a profile, then 'use'")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,6 +18,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
+include(cmake/hardening.cmake)
+include(cmake/sanitizers.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED)

@@ -10,6 +10,9 @@ foreach(layer IN LISTS RINGWAY_LAYERS)
     target_compile_definitions(${layer}_test PRIVATE RINGWAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     # Optimising test bodies takes longer than it saves.
     target_compile_options(${layer}_test PRIVATE -O0 -g1 -fno-lto)
+    ringway_tune_sanitized(${layer}_test)
     gtest_discover_tests(${layer}_test TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST)
   endif()
 endforeach()
+
+add_subdirectory(fuzz)

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kSmallestBlock = 256;
 constexpr size_t kSizes = 10;  // up to 128 KiB
-#ifdef __SANITIZE_ADDRESS__
+#ifdef RINGWAY_ASAN
 constexpr size_t kBytesPerShelf = 0;  // reuse would hide use after free
 #else
 constexpr size_t kBytesPerShelf = 2 * 1024 * 1024;

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import net
+from harness import net, sanitizers
 from harness.backends import HttpBackend, TcpBackend
 from harness.config import make_config
 from harness.messages import WEBSOCKET
@@ -22,8 +22,27 @@ from harness.proxy import Ringway
 from harness.scripted import Blackhole, ScriptedBackend
 
 
+# These files are about what crosses threads. Other tests that do have the marker themselves.
+THREADED = ("test_access_log", "test_capacity", "test_health_checks", "test_metrics", "test_overload", "test_reload",
+            "test_spill", "test_upgrade")
+
+
+def pytest_itemcollected(item):
+    if item.path.name.startswith(THREADED):
+        item.add_marker("threads")
+
+
 @pytest.fixture(autouse=True)
-def cleanup():
+def _sanitizer_reports():
+    """Fails the test if any process of the binary made a report, whatever its exit status."""
+    with tempfile.TemporaryDirectory(prefix="rw", dir="/tmp") as directory, pytest.MonkeyPatch.context() as patch:
+        sanitizers.report_into(Path(directory), patch)
+        yield
+        sanitizers.fail_on_reports(Path(directory))
+
+
+@pytest.fixture(autouse=True)
+def cleanup(_sanitizer_reports):
     """An ExitStack that unwinds when the test ends."""
     with ExitStack() as stack:
         stack.callback(net.release_ports)

@@ -10,6 +10,7 @@ from harness import h2, messages
 from harness.cluster import KEYS, Cluster, placement
 from harness.config import make_config
 from harness.messages import CHUNKED, HOST, assert_same, chunk
+from harness.sanitizers import SANITIZED
 from harness.sessions import PIN
 
 MIB = 1 << 20
@@ -192,6 +193,7 @@ def test_cookie_crumbs_carry_keys_and_pins(ringway, http_backend):
 
 # Flow control and time
 
+@pytest.mark.memory
 def test_a_stalled_download_holds_back_its_backend_and_no_other_stream(wire, client):
     stream = client.get()
     stream.reading = False
@@ -201,7 +203,7 @@ def test_a_stalled_download_holds_back_its_backend_and_no_other_stream(wire, cli
     piece = random.Random(1).randbytes(50_000)
     count, rest = server.send_until_stalled(chunk(piece))
     client.until(lambda: len(stream.body) == h2.FIRST_WINDOW)
-    assert wire.proxy.resident_bytes() - before < 4 * MIB
+    assert SANITIZED or wire.proxy.resident_bytes() - before < 4 * MIB
     assert forward(wire, client.get("/other")).target == "/other"
 
     stream.resume()
@@ -221,12 +223,13 @@ def fill(client, stream):
     return sent
 
 
+@pytest.mark.memory
 def test_a_stalled_upload_holds_back_its_client_and_no_other_stream(wire, client, background):
     stream = client.post()
     server = wire.backend.accept()
     before = wire.proxy.resident_bytes()
     sent = fill(client, stream)
-    assert wire.proxy.resident_bytes() - before < 4 * MIB
+    assert SANITIZED or wire.proxy.resident_bytes() - before < 4 * MIB
     assert forward(wire, client.get("/other")).target == "/other"
 
     request = background(server.read_request)
@@ -312,6 +315,7 @@ FLOODS = {
 
 
 @pytest.mark.parametrize("kind", FLOODS)
+@pytest.mark.memory
 def test_a_flood_closes_only_its_own_connection(ringway, http_backend, kind):
     proxy = ringway({**make_config([http_backend()]), "workers": 1})
     bystander, flooder = h2.connect(proxy), h2.connect(proxy)
@@ -322,4 +326,4 @@ def test_a_flood_closes_only_its_own_connection(ringway, http_backend, kind):
         flooder.send(FLOODS[kind](flooder))
     flooder.peer.read_to_end()
     assert bystander.fetch().status == 200
-    assert proxy.resident_bytes() - before < 32 * MIB
+    assert SANITIZED or proxy.resident_bytes() - before < 32 * MIB

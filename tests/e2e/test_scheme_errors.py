@@ -7,6 +7,7 @@ import pytest
 
 from harness.offline import run
 from harness.proxy import BINARY
+from harness.sanitizers import SANITIZED
 from harness.wait import PATIENCE
 
 RING, EXTRA, FIRST, SECOND = 4, 5, 7, 8  # line numbers
@@ -86,6 +87,8 @@ def test_the_ends_of_each_range_are_accepted(write, settings):
 
 
 @pytest.mark.parametrize("ring, weight", [("ring, vnodes: 1000000", 1000), ("nginx", 1000), ("haproxy", 256)])
+@pytest.mark.memory
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer cannot start under a cap on memory")
 def test_a_ring_past_the_limit_is_refused_without_being_built(write, ring, weight):
     """Each would need far more memory than the process may have."""
     path = write(ring, more=[f"{{address: host{number}.invalid:80, weight: {weight}}}" for number in range(9998)])

@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 
 from harness.messages import CHUNKED, LAST_CHUNK, assert_same, chunk, request, response
+from harness.sanitizers import SANITIZED
 
 MIB = 2**20
 # A prime length, so that bytes lost or repeated a buffer at a time cannot line up again.
@@ -143,18 +144,20 @@ def test_a_tunnel_carries_large_streams_both_ways_at_once(make_wire, background,
 @pytest.mark.parametrize("kind", [
     f"{stream} {way}" for stream in ("sized", "chunked", "tcp", "websocket") for way in ("up", "down")
 ])
+@pytest.mark.memory
 def test_a_stalled_reader_stalls_the_sender_and_costs_no_memory(make_wire, background, kind):
     chunked = kind.startswith("chunked")
     wire = make_wire(protocol="tcp" if kind.startswith("tcp") else "http")
     sender, receiver = open_stream(wire, kind, CHUNKED if chunked else ENDLESS)
     before = wire.proxy.resident_bytes()
     count, rest = sender.send_until_stalled(chunk(BLOCK) if chunked else BLOCK)
-    assert wire.proxy.resident_bytes() - before < 4 * MIB
+    assert SANITIZED or wire.proxy.resident_bytes() - before < 4 * MIB
     background(sender.send, rest)
     assert_same((receiver.read_chunked if chunked else receiver.read)(count * len(BLOCK)), BLOCK * count)
 
 
 @pytest.mark.parametrize("flood", ["pipelined requests", "interim responses"])
+@pytest.mark.memory
 def test_heads_that_nobody_takes_stall_their_sender_too(wire, flood):
     server = wire.pending()
     before = wire.proxy.resident_bytes()
@@ -164,4 +167,4 @@ def test_heads_that_nobody_takes_stall_their_sender_too(wire, flood):
     else:
         with suppress(ConnectionError):  # giving up on such a backend is as good
             server.send_until_stalled(response(103, fill, body=None))
-    assert wire.proxy.resident_bytes() - before < 4 * MIB
+    assert SANITIZED or wire.proxy.resident_bytes() - before < 4 * MIB

@@ -138,6 +138,7 @@ def test_alpn_with_nothing_in_common_is_refused(https):
 
 
 @VERSIONS
+@pytest.mark.threads
 def test_sessions_resume_on_every_worker_and_after_a_reload_and_keep_their_key(ringway, tcp_backend, version):
     backends = [tcp_backend() for _ in range(4)]
     proxy = ringway(make_config(backends, "tcp", listener={"tls": listener_tls()}, key=["sni"]))
@@ -206,6 +207,7 @@ def test_only_a_trusted_proxy_may_send_client_cert_to_any_other_listener(ringway
 
 
 @VERSIONS
+@pytest.mark.threads
 def test_a_ticket_does_not_outlive_the_rules_for_client_certificates(https, version):
     proxy, context = https(), tls.client_context(version=version)
     _, session = visit(proxy, context)

@@ -25,5 +25,6 @@
     api        the admin API, held to its OpenAPI file
     offline    files for explain and plan
     programs   real nginx, HAProxy and twemproxy
+    sanitizers reports of ASan, UBSan and TSan
     schemes    pools that use any placement scheme
 """
