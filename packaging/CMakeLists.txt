@@ -6,7 +6,7 @@ install(FILES completions/ringway.zsh DESTINATION "${data}/zsh/site-functions" R
 install(FILES completions/ringway.fish DESTINATION "${data}/fish/vendor_completions.d")
 install(FILES ../config/ringway.schema.json DESTINATION "${data}/ringway")
 # Laid out as in the source, so that the links between them hold.
-install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../SECURITY.md TYPE DOC)
 install(DIRECTORY ../docs ../config TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
