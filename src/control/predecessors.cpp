@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "control/process.h"
 
 namespace ringway::control {
@@ -66,6 +68,13 @@ void Predecessors::count_in(const Model& model) const {
 
 void Predecessors::tell_to_stop() {
   for (Entry& entry : all_) entry.link->send(fmt::format("{}\n", kStopLine));
+}
+
+void Predecessors::signal(int number) const {
+  for (const Entry& entry : all_) {
+    // Its id comes with its first report, and is its own for as long as the link is open.
+    if (entry.report.from.pid > 0 && !entry.link->ended()) kill(entry.report.from.pid, number);
+  }
 }
 
 std::vector<Handover::Elder> Predecessors::list() const {

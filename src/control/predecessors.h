@@ -23,6 +23,7 @@ class Predecessors {
   // Makes their work count in the model's listeners and backends.
   void count_in(const Model& model) const;
   void tell_to_stop();
+  void signal(int number) const;
   // Another process listens to them from now on.
   void forget() { all_.clear(); }
   // Those that are still there.

@@ -150,13 +150,19 @@ class Service final : private ReloadEvents, private SuccessionEvents {
   void on_signal(int signal) {
     if (signal == SIGHUP) return reloader_.request();
     if (signal == SIGTERM || signal == SIGINT) return stop();
-    if (signal == SIGUSR1) return controller_.access_file().reopen();
+    if (signal == SIGUSR1) return reopen_access_log();
     succession_.upgrade(/*force=*/false, {});
+  }
+
+  void reopen_access_log() {
+    controller_.access_file().reopen();
+    succession_.predecessors().signal(SIGUSR1);
   }
 
   void stop() {
     if (std::exchange(phase_, Phase::stopping) == Phase::stopping) {
       base::log(warning, "stopping at once");
+      succession_.predecessors().tell_to_stop();
       return loop_.stop();
     }
     base::log(info, "stopping");

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -48,16 +49,21 @@ def close_both(ends):
         end.close()
 
 
+def open_files(process):
+    names = []
+    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            names.append(os.readlink(link))
+    return names
+
+
 def old_processes(proxy):
     return {old["pid"]: old["active"] for old in over_tcp(proxy).status()["old_processes"]}
 
 
-def test_five_upgrades_under_load_lose_nothing(ringway, http_backend, slow):
-    backend = http_backend()
-    config = make_config([backend])
-    config["listeners"]["held"] = make_listener("held")
-    config["pools"]["held"] = make_pool([slow])
-    proxy = ringway({**config, "workers": 4})
+def test_five_upgrades_under_load_lose_nothing(make_proxy, slow):
+    proxy = make_proxy(workers=4)
+    [backend] = proxy.config["pools"]["app"]["backends"]
     websocket = open_websocket(proxy, slow, "held")
     pieces = [random.Random(number).randbytes(60_000) for number in range(5)]
     download = proxy.connect("held")
@@ -202,6 +208,30 @@ def test_stopping_gives_old_processes_the_stop_timeout_and_waits_for_them(make_p
     assert not path.exists()
 
 
+def test_old_processes_stop_even_if_the_delay_is_cut_short(proxy, slow):
+    client, _ = open_websocket(proxy, slow, "held")
+    proxy.config["stop"] = {"delay": "1h"}
+    old = proxy.upgrade()
+    proxy.signal(signal.SIGTERM)
+    wait_until(lambda: not proxy.is_ready(), "the delay to begin")
+    proxy.signal(signal.SIGTERM)
+    client.expect_end()
+    assert (proxy.wait_for_exit(), old.wait(PATIENCE)) == (0, 0)
+
+
+def test_old_processes_follow_a_rotation_of_the_access_log(make_proxy, slow, tmp_path):
+    log, rotated = tmp_path / "access.log", tmp_path / "access.log.1"
+    proxy = make_proxy(access_log=log)
+    websocket = open_websocket(proxy, slow, "held")
+    old = proxy.upgrade()
+    log.rename(rotated)
+    proxy.signal(signal.SIGUSR1)
+    wait_until(lambda: log.exists() and str(rotated) not in open_files(old), "the old process to let go of the file")
+    close_both(websocket)
+    old.wait(PATIENCE)
+    assert (rotated.read_text(), len(log.read_text().splitlines())) == ("", 1)
+
+
 def test_a_unix_listener_keeps_its_path_until_the_last_process_stops(make_proxy, new_address):
     proxy = make_proxy(start=False)
     proxy.config["listeners"]["web"]["listen"] = address = new_address("unix")
@@ -267,8 +297,7 @@ def assert_rests(processes):
 
 def test_upgrades_pass_on_no_descriptor_that_is_not_needed(proxy):
     def sockets():
-        links = (os.path.realpath(link) for link in Path(f"/proc/{proxy.process.pid}/fd").iterdir())
-        return sum("socket:" in link for link in links)
+        return sum("socket:" in name for name in open_files(proxy.process))
 
     before = sockets()
     for _ in range(3):
