@@ -12,7 +12,9 @@ namespace ringway::base {
 namespace {
 
 constexpr size_t kSmallestBlock = 256;
-constexpr size_t kSizes = 10;  // up to 128 KiB
+constexpr size_t kSizes = 10;
+// Not doubled like the sizes before it: a stalled reader holds one if a full read joins a short one.
+constexpr size_t kLargestShelved = 96 * 1024;
 #ifdef RINGWAY_ASAN
 constexpr size_t kBytesPerShelf = 0;  // reuse would hide use after free
 #else
@@ -40,7 +42,8 @@ struct Shelves {
 
   void empty() {
     for (size_t index = 0; index < kSizes; ++index) {
-      for (void* block : std::exchange(by_size[index], {})) deallocate(block, kSmallestBlock << index);
+      for (void* block : std::exchange(by_size[index], {}))
+        deallocate(block, std::min(kSmallestBlock << index, kLargestShelved));
     }
   }
 
@@ -50,8 +53,7 @@ struct Shelves {
 thread_local Shelves shelves;
 
 Shelf* shelf_for(size_t size) {
-  const auto index = static_cast<size_t>(std::countr_zero(size / kSmallestBlock));
-  return index < kSizes ? &shelves.by_size[index] : nullptr;
+  return size <= kLargestShelved ? &shelves.by_size[std::bit_width((size - 1) / kSmallestBlock)] : nullptr;
 }
 
 }  // namespace
@@ -60,7 +62,10 @@ size_t stocked_bytes() { return total_bytes.load(std::memory_order_relaxed); }
 
 void free_spare_blocks() { shelves.empty(); }
 
-size_t block_size(size_t bytes) { return std::bit_ceil(std::max(bytes, kSmallestBlock)); }
+size_t block_size(size_t bytes) {
+  const size_t size = std::bit_ceil(std::max(bytes, kSmallestBlock));
+  return bytes <= kLargestShelved ? std::min(size, kLargestShelved) : size;
+}
 
 void* take_block(size_t bytes) {
   const size_t size = block_size(bytes);

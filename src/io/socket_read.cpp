@@ -13,13 +13,15 @@ namespace {
 
 // From here on, splicing costs less than copying.
 constexpr size_t kBulkBytes = 32 * 1024;
+// TLS may add this much to a read, from a record that began in the one before.
+constexpr size_t kRecordBytes = 16 * 1024;
 
 }  // namespace
 
 // One read for each event: events are level-triggered, so nothing is lost and no read is spent on EAGAIN.
 bool Socket::read() {
   if (bulk_ && !tls_ && input_.empty() && error_ == 0 && take_shortcut()) return true;
-  const std::span<char> space = loop().read_space();
+  const std::span<char> space = loop().read_space().subspan(tls_ ? kRecordBytes : 0);
   const ssize_t result = receive_from(fd_, space);
   if (result <= 0) {
     on_read_end(result);

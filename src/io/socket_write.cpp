@@ -30,7 +30,12 @@ bool Socket::write(std::initializer_list<std::string_view> parts) {
   if (tls_) {
     // Everything of one turn goes into one record.
     for (const std::string_view part : parts) tls_->plain.append(part);
-    if (!congested()) tls_->plain.size() > kMostGathered ? send_now() : settle_later();
+    if (!congested()) {
+      tls_->plain.size() >= kMostGathered ? send_now() : settle_later();
+    } else if (fd_ && tls_->plain.size() >= kGatherBytes) {
+      // What waits for a stalled reader takes less memory in one buffer than in two.
+      encrypt_output();
+    }
     return !congested() && error_ == 0;
   }
   size_t size = 0;

@@ -9,12 +9,13 @@
 namespace ringway::wire {
 namespace {
 
-constexpr uint32_t kStreamWindow = 128 * 1024;
+// A sender may use all of this after its reader has stalled.
+constexpr uint32_t kStreamWindow = 64 * 1024;
 constexpr int32_t kConnectionWindow = 16 * 1024 * 1024;
 // More than this waiting on a stream makes it congested.
-constexpr size_t kStreamOutput = 32 * 1024;
+constexpr size_t kStreamOutput = 16 * 1024;
 // Frames are gathered up to here before they are written.
-constexpr size_t kGatheredFrames = 96 * 1024;
+constexpr size_t kGatheredFrames = 64 * 1024;
 constexpr size_t kFrameHeader = 9;
 
 std::string_view text_of(const uint8_t* bytes, size_t size) { return {reinterpret_cast<const char*>(bytes), size}; }
@@ -209,6 +210,8 @@ void Http2Connection::on_output_wanted() {
       break;
     }
   }
+  // Only a write shows whether there is room, and streams must not fetch more before that is known.
+  if (!socket_.congested()) socket_.send_now();
   if (!socket_.congested() && std::exchange(has_congested_streams_, false)) {
     for (auto next = streams_.begin(); !torn_down_ && next != streams_.end();) {
       Http2Stream& stream = *next++;

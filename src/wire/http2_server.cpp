@@ -77,9 +77,13 @@ class Http2Server::Request final : public Http2Stream, private ClientStream {
 
   bool awaits_client() const { return congested_ || (has_body_ && !input_ended_ && !paused_); }
   void note_progress() {
-    if (!released_ && awaits_client()) start(patience_);
+    if (released_ && !has_output()) return cancel();
+    if (released_ || awaits_client()) start(patience_);
   }
   void on_timer() override {
+    // The connection's own deadline tells a slow reader from one that has stopped.
+    if (server_.is_stalled_ && (released_ || congested_)) return start(patience_);
+    if (released_) return reset(NGHTTP2_CANCEL);
     // No other frame may come until a head is finished.
     if (!begun_) return server_.close();
     if (!awaits_client()) return;
@@ -131,6 +135,8 @@ class Http2Server::Request final : public Http2Stream, private ClientStream {
       reset(NGHTTP2_NO_ERROR);
     }
     release();
+    // The end of the response may wait behind a shut window.
+    if (!closed_ && has_output()) start(patience_);
   }
 
   Http2Server& server_;
@@ -173,6 +179,12 @@ std::optional<base::Clock::duration> Http2Server::idle_time() const {
   return waited;
 }
 
+void Http2Server::abort() {
+  // This tells a client whose request crosses the close that it may send it again.
+  if (idle_time() && nghttp2_session_terminate_session(session(), NGHTTP2_NO_ERROR) == 0) on_output_wanted();
+  close();
+}
+
 void Http2Server::on_ping_answered() {
   if (phase_ == Phase::warned) go_away();
 }
@@ -190,6 +202,9 @@ void Http2Server::on_written(bool finished) {
     nghttp2_submit_ping(session(), NGHTTP2_FLAG_NONE, nullptr);
     want_output();
   }
+  if (std::exchange(is_stalled_, socket_.congested()) != socket_.congested() && phase_ == Phase::open) {
+    socket_.expire_when_idle(is_stalled_ ? owner_.settings().timeouts.stall : owner_.settings().timeouts.idle);
+  }
   if (!finished || phase_ == Phase::lingering || socket_.congested()) return;
   // Input that met a closed socket would draw a reset, which could destroy the last frames.
   phase_ = Phase::lingering;
@@ -199,7 +214,9 @@ void Http2Server::on_written(bool finished) {
 
 void Http2Server::on_timeout() {
   if (phase_ == Phase::warned) return go_away();
-  if (phase_ == Phase::lingering || socket_.congested()) return close();
+  // After a plain close, the kernel would keep what the client is not reading.
+  if (socket_.congested()) socket_.reset();
+  if (phase_ == Phase::lingering || !socket_.is_open()) return close();
   if (first_in_use() != nullptr) return socket_.expire_when_idle(owner_.settings().timeouts.idle);
   phase_ == Phase::open ? go_away() : close();
 }

@@ -15,7 +15,7 @@ class Http2Server final : public Http2Connection {
   void drain();
   // How long it has been silent; none if closing it would lose a request.
   std::optional<base::Clock::duration> idle_time() const;
-  void abort() { close(); }
+  void abort();
 
  private:
   class Request;
@@ -36,6 +36,7 @@ class Http2Server final : public Http2Connection {
   ServerEvents& owner_;
   Phase phase_ = Phase::open;
   bool ping_is_due_ = false;
+  bool is_stalled_ = false;
 };
 
 }  // namespace ringway::wire

@@ -27,4 +27,5 @@
     programs   real nginx, HAProxy and twemproxy
     sanitizers reports of ASan, UBSan and TSan
     schemes    pools that use any placement scheme
+    resources  memory, CPU time and descriptors: using, capping and shedding
 """
