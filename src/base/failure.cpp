@@ -12,6 +12,7 @@ Cause connect_cause(int error) {
     case ENFILE:
     case ENOMEM:
     case ENOBUFS:
+    case EAGAIN:  // UDP's ports
     case EADDRNOTAVAIL: return Cause::resources;
     default: return Cause::connect_error;
   }

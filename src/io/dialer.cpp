@@ -11,10 +11,10 @@ namespace {
 using namespace std::chrono_literals;
 
 // EADDRNOTAVAIL means that TCP's ports have run out, or that this host has no address of the family. UDP has ports of
-// its own, and connecting it sends nothing.
+// its own, and connecting it sends nothing. EAGAIN means that those have run out too.
 bool is_reachable(Address address) {
   const Fd probe(socket(address.storage.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  return !probe || connect(probe.get(), address.get(), address.size) == 0;
+  return !probe || connect(probe.get(), address.get(), address.size) == 0 || errno == EAGAIN;
 }
 
 }  // namespace

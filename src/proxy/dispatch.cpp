@@ -17,7 +17,10 @@ void Dispatch::begin(LocalPool& pool, const route::Traffic& traffic, ring::Index
   pool_ = &pool;
   pool.counters().started.add();
   Context& context = pool.context();
-  if (context.is_out_of_memory()) return refuse(Cause::overloaded);
+  if (context.is_out_of_memory()) {
+    base::free_spare_blocks();
+    if (context.is_out_of_memory()) return refuse(Cause::overloaded);
+  }
   const route::Pool& routing = pool.routing();
   const route::Key key = route::find_key(pool.settings(), traffic, context.key_storage);
   keyed_ = key.kind == route::Key::Kind::found;

@@ -103,6 +103,8 @@ void Doorman::on_answer(bool has_room) {
   Arrival arrival = std::move(waiting_.front());
   waiting_.pop_front();
   if (!waiting_.empty()) ask_next(context_.index, waiting_.front().need);
+  // A connection may have ended by itself meanwhile.
+  has_room = has_room || !find_need(*arrival.listener, arrival.fd, arrival.peer);
   decide(std::move(arrival), has_room);
 }
 

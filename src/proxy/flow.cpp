@@ -36,7 +36,9 @@ bool Flow::hand_over(FlowRecord& record) {
 std::optional<Idle> Flow::idle() const {
   constexpr std::chrono::seconds kDispensable{2};
   const base::Clock::duration silent = loop().now() - last_traffic_;
-  return silent < kDispensable ? std::nullopt : std::optional(Idle{silent, path_.client, has_unanswered_});
+  // Without a socket, it is waiting for a backend.
+  if (!socket_ || silent < kDispensable) return std::nullopt;
+  return Idle{silent, path_.client, has_unanswered_};
 }
 
 void Flow::note_start() {
@@ -138,6 +140,7 @@ void Flow::close() {
   cancel();
   event_.stop();
   socket_.close();
+  unanswered_.clear();
   leave_backend();
   log_access(listener().context().access_log);
   table_.forget(path_);

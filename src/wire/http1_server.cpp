@@ -35,7 +35,8 @@ std::optional<base::Clock::duration> Http1Server::idle_time() const {
   if (input_ != Input::head || socket_.has_output() || draining_) return std::nullopt;
   const config::ClientTimeouts& timeouts = owner_.settings().timeouts;
   const base::Clock::duration waited = (scanned_ != 0 ? timeouts.request_head : timeouts.idle) - socket_.time_left();
-  if ((is_first_ || scanned_ != 0) && waited < kTimeToSpeak) return std::nullopt;
+  // What it holds is half a head, or a pipelined request that is about to be read.
+  if ((is_first_ || socket_.holds_input()) && waited < kTimeToSpeak) return std::nullopt;
   return waited;
 }
 

@@ -99,6 +99,22 @@ TEST(CpuQuota, ReadsVersionOneAsAContainerSeesIt) {
   EXPECT_EQ(cpu_quota("4:cpu:/\n", scratch / "fs"), std::nullopt);
 }
 
+TEST(MemoryQuota, IsTheTightestOnTheWayToTheRoot) {
+  const Scratch scratch;
+  scratch.write("fs/a/memory.max", "268435456\n");
+  scratch.write("fs/a/b/memory.max", "max\n");
+  scratch.write("fs/a/b/c/memory.max", "8589934592\n");
+  EXPECT_EQ(memory_quota("0::/a/b/c\n", scratch / "fs"), 268435456);
+  EXPECT_EQ(memory_quota("0::/\n", scratch / "fs"), std::nullopt);
+}
+
+TEST(MemoryQuota, ReadsVersionOneAsAContainerSeesIt) {
+  const Scratch scratch;
+  scratch.write("fs/memory/memory.limit_in_bytes", "536870912\n");
+  EXPECT_EQ(memory_quota("5:cpu:/\n4:memory:/docker/abc\n", scratch / "fs"), 536870912);
+  EXPECT_EQ(memory_quota("5:cpu:/\n", scratch / "fs"), std::nullopt);
+}
+
 TEST(Throttle, StartsJobsAsPlacesComeFree) {
   io::Loop loop;
   Throttle throttle(loop, 2);
