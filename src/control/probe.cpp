@@ -49,7 +49,7 @@ class SocketProbe final : public Probe, private io::SocketHandler {
   }
   size_t on_data(std::string_view bytes) override {
     const size_t searched = reply_.size() - std::min(reply_.size(), expect_.size());
-    reply_ += bytes;
+    reply_ += bytes.substr(0, kMaxReplyBytes - reply_.size());
     if (reply_.find(expect_, searched) != std::string::npos) {
       report({passed});
     } else if (reply_.size() >= kMaxReplyBytes) {
