@@ -60,6 +60,21 @@ groups:
         annotations:
           summary: "Replicas place the keys of {{ $labels.pool }} in {{ $value }} different ways"
 
+      # Closing idle connections loses no work, and one client at its own limit is that limit doing its job.
+      - alert: RingwayShedding
+        expr: rate(ringway_listener_shed_total{kind="new", limit!="client"}[2m]) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.listener }} on {{ $labels.instance }} refuses connections at the {{ $labels.limit }} limit"
+
+      - alert: RingwayOverloaded
+        expr: rate(ringway_pool_errors_total{cause=~"overloaded|resources"}[2m]) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Ringway at {{ $labels.instance }} lacks the memory, descriptors or ports to serve {{ $labels.pool }}"
+
       - alert: RingwayReloadFailed
         expr: ringway_config_last_reload_successful == 0
         for: 2m

@@ -128,6 +128,31 @@ tests:
             exp_annotations:
               summary: Replicas place the keys of app in 2 different ways
 
+  - name: idle connections and a greedy client are shed throughout, and later everyone is
+    interval: 1m
+    input_series:
+      - {series: 'ringway_listener_shed_total{listener="web", limit="connections", kind="idle"}', values: 0+9x12}
+      - {series: 'ringway_listener_shed_total{listener="web", limit="client", kind="new"}', values: 0+9x12}
+      - series: 'ringway_listener_shed_total{instance="r1", listener="web", limit="memory", kind="new"}'
+        values: 0x5 9+9x6
+      - {series: 'ringway_pool_errors_total{instance="r1", pool="app", cause="overloaded"}', values: 0x5 9+9x6}
+      - {series: 'ringway_pool_errors_total{instance="r1", pool="app", cause="no_key"}', values: 0+9x12}
+    alert_rule_test:
+      - {eval_time: 7m, alertname: RingwayShedding, exp_alerts: []}
+      - {eval_time: 7m, alertname: RingwayOverloaded, exp_alerts: []}
+      - eval_time: 10m
+        alertname: RingwayShedding
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: r1, listener: web, limit: memory, kind: new}
+            exp_annotations:
+              summary: web on r1 refuses connections at the memory limit
+      - eval_time: 10m
+        alertname: RingwayOverloaded
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: r1, pool: app, cause: overloaded}
+            exp_annotations:
+              summary: Ringway at r1 lacks the memory, descriptors or ports to serve app
+
   - name: a reload is refused, and later mended
     interval: 1m
     input_series:
