@@ -123,6 +123,7 @@ def test_fields_in_the_access_log(capped, http_backend):
 def is_alive(client):
     with suppress(ConnectionError):
         client.sync()
+        client.sync()
         return not client.goaways
     return False
 
@@ -140,7 +141,15 @@ def compressed(client, size):
     client.get("/", *[("x", "v" * 2000)] * (size // 2000))
 
 
-@pytest.mark.parametrize("send, good, bad", [(continued, 8, 9), (compressed, 248 * KIB, 258 * KIB)])
+def cancelled(client, count):
+    """The allowance refills as time passes, so only well past it is the outcome certain."""
+    streams = [client.new_stream().id for _ in range(count)]
+    client.send(b"".join(client.field_frames(stream, h2.request(), True)
+                         + h2.frame(h2.RST_STREAM, 0, stream, h2.number(h2.CANCEL)) for stream in streams))
+
+
+@pytest.mark.parametrize("send, good, bad", [(continued, 8, 9), (compressed, 248 * KIB, 258 * KIB),
+                                             (cancelled, 1000, 1200)])
 def test_what_ends_an_http2_connection(capped, http_backend, send, good, bad):
     proxy = capped(make_config([http_backend()]))
     for size in (good, bad):

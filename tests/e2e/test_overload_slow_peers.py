@@ -8,7 +8,8 @@ import pytest
 from harness import h2, tls
 from harness.config import make_config
 from harness.messages import CHUNKED, chunk, request, response
-from harness.resources import KIB, MIB, SANITIZED, bytes_in_pipes
+from harness.resources import KIB, MIB, bytes_in_pipes
+from harness.sanitizers import SANITIZED
 from harness.wait import PATIENCE, wait_until
 
 ENDLESS = f"Content-Length: {2**40}"

@@ -2,18 +2,15 @@
 
 import fcntl
 import os
-import re
 import struct
 import termios
 from collections import Counter
 from pathlib import Path
 
-from harness.proxy import BINARY
+from harness.sanitizers import SANITIZED
 
 KIB, MIB = 2**10, 2**20
-# A sanitizer maps terabytes, and its own memory dwarfs the program's.
-SANITIZED = bool(re.search(rb"__[at]san_init", BINARY.read_bytes()))
-# A command that runs its arguments with memory and CPU time capped.
+# A command that runs its arguments with memory and CPU time capped. A sanitizer maps terabytes.
 CAPPED = ["prlimit", "--cpu=60"] if SANITIZED else ["prlimit", "--cpu=10", f"--as={1024 * MIB}"]
 
 
