@@ -137,7 +137,7 @@ def test_a_connection_without_a_request_makes_way_only_after_a_moment(limited, s
             return False
 
     wait_until(admitted, "a place")
-    silent[0].expect_end()
+    assert sum(not client.is_quiet() for client in silent) == 1
     counts = shed(proxy)
     assert counts["connections", "idle"] == 1 and counts["connections", "new"] > 0
 
