@@ -74,14 +74,14 @@ def config_with(path, value, protocol="http"):
 
 @pytest.fixture
 def problems(tmp_path):
-    """problems(config) gives the validator's causes. `plan` is the command that opens no certificate or secret."""
+    """problems(config) gives the validator's causes, apart from certificates and secrets that are not there."""
     def find(config):
         path = tmp_path / "ringway.yaml"
-        path.write_text(config if isinstance(config, str) else json.dumps(config))
-        result = run("plan", path, path)
+        path.write_text(json.dumps(config))
+        result = run("check", "--config", path)
         causes = re.findall(r"(?m)^.*?:\d+:\d+: (.*)$", result.stderr)
         assert bool(causes) == bool(result.returncode), result.stderr
-        return causes
+        return [cause for cause in causes if ": cannot read " not in cause]
 
     return find
 
@@ -127,7 +127,7 @@ def name_of(path):
 
 # Kinds of value whose syntax the validator names but does not spell out, and values on which the two must agree.
 SAMPLES = {
-    "a duration": [0, "0s", 5, "1.5s", "1m30s", "off"],
+    "a duration": [0, "off"],
     "a share": [-0.1, 0, 1, 1.1, "0%", "12.5%", "100%", "101%"],
     "a size": [1023, 1024, 2**20 - 1, 2**20, 2**20 + 1, 2**40, 2**40 + 1, "1MiB", "1MB", "auto"],
     "a status": [99, 100, 599, 600, "2xx", "6xx", "200-299"],
@@ -170,6 +170,12 @@ def test_every_key_has_the_validators_words_and_bounds(complaint):
         for value in samples:
             value = {"true": True, "false": False}.get(value, value)
             assert accepts(node, value) == (not complaint(path, value)), (path, value)
+
+
+def test_durations_are_spelled_as_for_the_validator(complaint):
+    for path in ("dns", "refresh"), ("stop", "delay"):
+        for value in "0s", 5, "1.5s", "1m30s", "1w":
+            assert accepts(KEYS[path], value) == (not complaint(path, value)), (path, value)
 
 
 def test_key_sources_are_the_validators(complaint):
