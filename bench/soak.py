@@ -89,6 +89,8 @@ class Site:
             {"name": name, "address": f"{HOST}:{self.ports[name]}", "weight": random.randint(1, 3)} for name in BACKENDS
         ]
         pool = {"key": "random", "health": {"type": "tcp", "interval": "500ms"}, "backends": backends}
+        # Backends that are killed this often would all be held out, leaving a kill nothing to fail over to.
+        pool["flapping"] = {"max_backoff": "off"}
         config = {
             "workers": self.workers,
             "admin": {"listen": f"{HOST}:{self.ports['admin']}"},
@@ -152,12 +154,14 @@ class Site:
         os.kill(self.pid(), signal.SIGTERM)
         wait_until(lambda: self.proxy.child.poll() is not None and not self.proxy.family(), "Ringway to stop")
 
+    def reached_by(self, failure: Failure) -> set[str]:
+        return {name for name in BACKENDS if failure.token in (self.folder / f"{name}.receipts").read_text()}
+
     def unexcused(self, failures: list[Failure]) -> list[Failure]:
         """All but those that were cut while a backend was killed, and that had reached no other backend."""
-        receipts = {name: set((self.folder / f"{name}.receipts").read_text().split()) for name in BACKENDS}
 
         def is_excused(failure: Failure) -> bool:
-            reached = {name for name in BACKENDS if failure.token in receipts[name]}
+            reached = self.reached_by(failure)
             return isinstance(failure.error, (ConnectionError, HTTPException, ssl.SSLEOFError)) and any(
                 kill.began < failure.span.ended and failure.span.began < kill.ended and reached <= {name}
                 for name, kill in self.kills
@@ -182,6 +186,7 @@ class Traffic:
         self.verified: dict[str, list[int]] = {kind: [] for kind in self.kinds}
         self.failures: list[Failure] = []
         self.stopping = threading.Event()
+        self.began = time.monotonic()
 
     @contextmanager
     def flowing(self) -> Iterator[None]:
@@ -231,8 +236,9 @@ def report_traffic(site: Site, traffic: Traffic) -> bool:
         cut = failed[kind] - wrongly[kind]
         print(f"| {kind} | {len(sizes):,} | {sum(sizes) / 2**20:,.0f} | {cut} | {wrongly[kind]} |")
     for failure in unexcused[:20]:
-        ago = time.monotonic() - failure.span.ended
-        print(f"{failure.kind}, {ago:.1f} s before the end: {failure.error!r}")
+        began, ended = failure.span.began - traffic.began, failure.span.ended - traffic.began
+        reached = ", ".join(sorted(site.reached_by(failure))) or "no backend"
+        print(f"{failure.kind}, from {began:.2f} to {ended:.2f} s, reached {reached}: {failure.error!r}")
     return not unexcused and all(traffic.verified.values())
 
 
@@ -256,8 +262,8 @@ def run(scratch: Path) -> bool:
         parser.error("--minutes must be at least 0.5")
     with ExitStack() as stack:
         site = Site(options.ringway.absolute(), scratch, stack)
-        traffic = Traffic(site)
         before = site.fewest_descriptors(1)
+        traffic = Traffic(site)
         print(f"Soaking for {options.minutes:g} minutes", flush=True)
         with traffic.flowing():
             disturb(site, [site.reload, lambda: site.upgrade(last=False), site.kill], options.minutes * 60 * 0.4)
