@@ -200,6 +200,8 @@ std::vector<Change> Pool::take_changes() {
 }
 
 void Pool::suspect(size_t index, base::Cause cause) {
+  // The last one cannot be ejected, and traffic would fail on it while healthy backends are held out.
+  if (census_.usable_count() == 1 && census_.up()[index] && census_.is_active(index)) end_holds();
   if (census_.may_eject(index)) backends_[index]->eject(cause);
   backends_[index]->end_streaks();
 }
@@ -245,6 +247,12 @@ void Pool::pardon_if_empty() {
     const Health::Status status = backends_[index]->status();
     const bool pardonable = status == Health::Status::ejected || status == Health::Status::held;
     if (pardonable && census_.is_active(index)) backends_[index]->pardon();
+  }
+}
+
+void Pool::end_holds() {
+  for (size_t index = 0; index < backends_.size(); ++index) {
+    if (backends_[index]->status() == Health::Status::held && census_.is_active(index)) backends_[index]->pardon();
   }
 }
 

@@ -53,6 +53,7 @@ class Pool {
   Change& open_change(ChangeCause cause);
   void close_change();
   void pardon_if_empty();
+  void end_holds();
   void on_ramp_step();
   void on_drain_deadline();
   void log_completed_drains();

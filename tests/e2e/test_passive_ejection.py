@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.api import over_tcp
 from harness.backends import greeter
 from harness.cluster import (NO_EJECTION, QUICK_CHECKS, Cluster, health, holders, keys_of, moved_keys, placement,
                              wait_for_health)
@@ -206,3 +207,22 @@ def test_the_last_backend_that_checks_have_left_is_not_ejected(make_suspect):
     assert suspect.send(5) == {504}
     suspect.backend.release()
     assert holders(suspect.proxy) == {"a"}
+
+
+def test_a_hold_for_flapping_ends_when_traffic_fails_on_the_last_backend(ringway, http_backend):
+    """By the end, checks are an hour apart and the hold is as long."""
+    cluster = Cluster(ringway, http_backend, "ab", passive={"duration": "100ms"})
+    proxy, key = cluster.proxy, keys_of("a", placement(cluster.proxy))[0]
+    cluster["a"].kill()
+    wait_until(lambda: proxy.fetch(key) and "a is down (ejected" in proxy.log, "the first ejection")
+    wait_for_health(proxy, "a", True)
+    cluster.pool.update(passive=FOR_GOOD, flapping={"max_backoff": "1h"})
+    proxy.reload()
+    wait_until(lambda: proxy.fetch(key) and not health(proxy)["a"], "the second ejection")
+    cluster["a"].start()
+    cluster.pool["health"] = {**QUICK_CHECKS, "interval": "1h", "rise": 1}
+    proxy.reload()
+    wait_until(lambda: over_tcp(proxy).backends("cause")["a"] == "held out for flapping", "the hold")
+    wait_until(lambda: cluster["b"].checks, "b's only check")
+    cluster["b"].kill()
+    wait_until(lambda: proxy.fetch(key).backend == "a", "the hold to end")
