@@ -10,16 +10,29 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from bench import report, tls
-from bench.commands import COMMANDS, Timing, time_commands
+from bench.commands import COMMANDS, time_commands
+from bench.counts import measure_counts
 from bench.generators import HANDSHAKE_LOAD, UDP_LOAD
+from bench.idle import measure_idle
+from bench.latency import measure_latency
 from bench.measure import entrants_for, hold, measure
 from bench.processes import Failed, run_tool
 from bench.proxies import PEERS, Haproxy, Nginx, Proxy, Relay, Ringway, find_program
+from bench.report import Findings
 from bench.rig import ORIGIN, Rig
 from bench.workloads import WORKLOADS
 
+
+def measure_commands(rig: Rig, proxies: list[Proxy], rounds: int, seconds: float) -> Findings:
+    ringway = next((proxy for proxy in proxies if proxy.name == Ringway.name), None)
+    if not ringway:
+        return Findings(["none of these proxies runs it"])
+    return report.of_commands(time_commands(rig, ringway, rounds))
+
+
 PROXIES = [Ringway.name, *PEERS, Relay.name]
-PARTS = [*WORKLOADS, COMMANDS]
+OTHER_PARTS = {COMMANDS: measure_commands, "idle": measure_idle, "latency": measure_latency, "counts": measure_counts}
+PARTS = [*WORKLOADS, *OTHER_PARTS]
 
 
 def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
@@ -39,7 +52,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog="./dev bench placement compares the schemes, ./dev bench storm plots a miss storm on caches, and "
         "./dev bench soak verifies traffic through reloads, upgrades and kills.",
     )
-    usual = [name for name, workload in WORKLOADS.items() if workload.by_default] + [COMMANDS]
+    usual = [name for name, workload in WORKLOADS.items() if workload.by_default] + list(OTHER_PARTS)
     add = parser.add_argument
     add("--workloads", type=names_from(PARTS), default=usual, metavar="A,B", help=", ".join(PARTS))
     add("--proxies", type=names_from(PROXIES), default=PROXIES, metavar="A,B", help=", ".join(PROXIES))
@@ -56,8 +69,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"--{name} must be above 0")
     if options.hold:
         options.workloads, options.proxies = options.workloads[:1], options.proxies[:1]
-        if options.workloads == [COMMANDS]:
-            parser.error(f"--hold needs a load, which {COMMANDS} is not")
+        if options.workloads[0] in OTHER_PARTS:
+            parser.error(f"--hold needs a load, which {options.workloads[0]} is not")
     return options
 
 
@@ -89,14 +102,13 @@ def prepare_rig(build: Path, proxies: list[Proxy], scratch: Path) -> Rig:
     return rig
 
 
-def run_commands(rig: Rig, proxies: list[Proxy], rounds: int) -> list[Timing]:
-    ringway = next((proxy for proxy in proxies if proxy.name == Ringway.name), None)
-    if not ringway:
-        print(f"\n{COMMANDS}: none of these proxies runs it")
-        return []
-    timings = time_commands(rig, ringway, rounds)
-    print(f"\n{report.commands_as_text(timings)}", flush=True)
-    return timings
+def run_part(name: str, rig: Rig, proxies: list[Proxy], rounds: int, seconds: float) -> Findings:
+    try:
+        findings = OTHER_PARTS[name](rig, proxies, rounds, seconds)
+    except (Failed, OSError) as failure:
+        findings = Findings([f"does not count: {failure}"], complete=False)
+    print(f"\n{name}:", "\n".join(findings.lines), flush=True)
+    return findings
 
 
 def run(options: argparse.Namespace, scratch: Path) -> bool:
@@ -111,7 +123,7 @@ def run(options: argparse.Namespace, scratch: Path) -> bool:
 
     entries = []
     complete = True
-    for workload in (WORKLOADS[name] for name in options.workloads if name != COMMANDS):
+    for workload in (WORKLOADS[name] for name in options.workloads if name in WORKLOADS):
         entrants = entrants_for(workload, proxies)
         if not entrants:
             print(f"\n{workload.name}: none of these proxies runs it")
@@ -120,12 +132,12 @@ def run(options: argparse.Namespace, scratch: Path) -> bool:
         print(f"\n{report.as_text(workload, results)}", flush=True)
         entries.append(report.as_json(workload, results))
         complete &= all(series.samples for series in results.values())
-    timings = run_commands(rig, proxies, rounds) if COMMANDS in options.workloads else []
+    parts = {name: run_part(name, rig, proxies, rounds, seconds) for name in options.workloads if name in OTHER_PARTS}
     if options.json:
-        figures = {"workloads": entries, COMMANDS: report.commands_as_json(timings)}
+        figures = {"workloads": entries} | {name: findings.rows for name, findings in parts.items()}
         with options.json as file:
             json.dump(environment | {"rounds": rounds, "seconds": seconds} | figures, file, indent=2)
-    return complete
+    return complete and all(findings.complete for findings in parts.values())
 
 
 if __name__ == "__main__":

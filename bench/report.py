@@ -6,10 +6,10 @@ import re
 import statistics
 import subprocess
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from bench.commands import COMMANDS, Timing
+from bench.commands import Timing
 from bench.measure import PLAIN, Sample, Series
 from bench.proxies import PEERS, Proxy, Relay, Ringway
 from bench.rig import Rig
@@ -32,6 +32,15 @@ class Spread:
 
     def __format__(self, spec: str) -> str:
         return f"{self.median:{spec}} ({self.least:{spec}} to {self.most:{spec}})"
+
+
+@dataclass
+class Findings:
+    """What a part of the benchmark other than a workload found, as text and for the JSON file."""
+
+    lines: list[str]
+    rows: list[dict[str, object]] = field(default_factory=list)
+    complete: bool = True
 
 
 @dataclass(frozen=True)
@@ -119,8 +128,8 @@ def microseconds_per_backend(timing: Timing) -> float:
     return statistics.median(timing.milliseconds) * 1000 / timing.backends
 
 
-def commands_as_text(timings: list[Timing]) -> str:
-    lines = [f"{COMMANDS}: elapsed time, and the longest that a steady trickle of requests waited meanwhile"]
+def of_commands(timings: list[Timing]) -> Findings:
+    lines = ["elapsed time, and the longest that a steady trickle of requests waited meanwhile"]
     lines += [COMMAND_ROW.format("", "backends", "ms", "us/backend", "longest wait ms")]
     lines += [
         COMMAND_ROW.format(
@@ -132,14 +141,11 @@ def commands_as_text(timings: list[Timing]) -> str:
         )
         for timing in sorted(timings, key=lambda timing: timing.command)
     ]
-    return "\n".join(lines)
-
-
-def commands_as_json(timings: list[Timing]) -> list[dict[str, object]]:
-    return [
+    rows = [
         asdict(timing) | asdict(Spread.of(timing.milliseconds)) | {"us_per_backend": microseconds_per_backend(timing)}
         for timing in timings
     ]
+    return Findings(lines, rows)
 
 
 def version(program: Path, flag: str) -> str:
