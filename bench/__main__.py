@@ -49,7 +49,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Measures Ringway beside HAProxy, nginx and a bare relay (the floor).",
-        epilog="./dev bench placement compares the schemes, ./dev bench storm plots a miss storm on caches, and "
+        epilog="./dev bench placement compares the schemes, ./dev bench storm plots a miss storm on caches, "
+        "./dev bench tables turns --json files into the tables and chart of docs/performance.md, and "
         "./dev bench soak verifies traffic through reloads, upgrades and kills.",
     )
     usual = [name for name, workload in WORKLOADS.items() if workload.by_default] + list(OTHER_PARTS)

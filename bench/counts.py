@@ -1,7 +1,8 @@
 """Counting what Ringway does for each request: system calls, allocations and instructions in user space.
 
 Each is the difference between a short run and a long one, which takes out starting, connecting and stopping. The tools
-slow the proxy, so its loop turns are as full as they get, and calls made once a turn are at their fewest.
+slow the proxy, so its loop turns are as full as they get, and calls made once a turn are at their fewest. Keys are
+sampled by time, so far more of the requests pay for that than would at full speed.
 """
 
 import re
@@ -20,7 +21,7 @@ from bench.workloads import WORKLOADS, Workload
 
 PATHS = ["http-64", "http-close", "https-256", "http2", "tcp-256", "udp"]
 MOST_CONNECTIONS = 64  # so that the short run opens as many backend connections as the long one
-SHORT_REQUESTS, LONG_REQUESTS = 3000, 9000
+SHORT_REQUESTS, MORE_REQUESTS = 3000, 6000
 LOAD_SECONDS = 60
 LEAST_SHOWN = 0.005
 ALLOCATION = r"^cfn=(?:malloc|calloc|realloc|memalign|aligned_alloc|posix_memalign)(?:'\d+)?\ncalls=(\d+)"
@@ -100,7 +101,7 @@ def count_run(rig: Rig, ringway: Proxy, kind: type[Watched], workload: Workload,
 
 def per_request(rig: Rig, ringway: Proxy, kind: type[Watched], workload: Workload) -> dict[str, float]:
     short = count_run(rig, ringway, kind, workload, SHORT_REQUESTS)
-    more = count_run(rig, ringway, kind, workload, short["requests"] + LONG_REQUESTS - SHORT_REQUESTS) - short
+    more = count_run(rig, ringway, kind, workload, short["requests"] + MORE_REQUESTS) - short
     if not (requests := more.pop("requests", 0)):
         raise Failed("the long run had no more requests than the short one")
     return {name: count / requests for name, count in more.most_common()}

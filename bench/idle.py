@@ -54,7 +54,7 @@ def bytes_per_connection(rig: Rig, proxies: list[Proxy], workload: Workload) -> 
         growth = {name: resident_bytes(site) - before[name] for name, site in sites.items()}
         if lost := closed.poll(0):
             raise Failed(f"{len(lost)} idle connections were closed")
-        return {name: grown / CONNECTIONS for name, grown in growth.items()}
+    return {name: grown / CONNECTIONS for name, grown in growth.items()}
 
 
 def measure_idle(rig: Rig, proxies: list[Proxy], rounds: int, seconds: float) -> Findings:
