@@ -2,24 +2,27 @@
 
 import itertools
 import json
+import os
+import re
+import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.client import connect, get
 from bench.features import POOL, Draft, Feature
-from bench.processes import PATIENCE_SECONDS, Failed
+from bench.processes import PATIENCE_SECONDS, Failed, listening, wait_until
 from bench.proxies import Proxy, Setup
 from bench.rig import Rig
 from bench.workloads import Workload
 
 COMMANDS = "commands"
-POOL_SIZES = [10, 1_000, 10_000]
+POOL_SIZES = [10, 100, 1_000, 10_000]
 TRICKLE_PAUSE_SECONDS = 0.002
 
 
@@ -56,17 +59,25 @@ class Operator:
         config = json.loads(self.file.read_text())
         config["pools"][POOL]["backends"][0]["weight"] = 2
         self.edited = Path(setup.write("edited.yaml", json.dumps(config, indent=2)))
+        self.successor: int | None = None
 
-    def actions(self) -> dict[str, Callable[[], None]]:
+    def actions(self) -> dict[str, Callable[[], object]]:
+        """Each round drains another backend, as far as half the smallest pool, and `enable` brings the same back."""
+        backends = [f"{POOL}/backend{number}" for number in range(POOL_SIZES[0] // 2)]
+        to_drain, to_enable = itertools.cycle(backends), itertools.cycle(backends)
         return {
             "check": lambda: self.run("check", "--config", self.file),
             "plan": lambda: self.run("plan", self.file, self.edited),
+            "explain": lambda: self.run("explain", "--config", self.file, "/basket"),
             "status": lambda: self.run("status", "--config", self.file),
             "scrape": self.scrape,
             "reload": self.reload,
+            "drain": lambda: self.run("drain", "--config", self.file, next(to_drain)),
+            "enable": lambda: self.run("enable", "--config", self.file, next(to_enable)),
+            "upgrade": self.upgrade,
         }
 
-    def run(self, command: str, *arguments: str | Path) -> None:
+    def run(self, command: str, *arguments: str | Path) -> str:
         try:
             result = subprocess.run(
                 [self.program, command, *arguments], capture_output=True, timeout=3 * PATIENCE_SECONDS
@@ -75,6 +86,7 @@ class Operator:
             raise Failed(f"ringway {command} took over {error.timeout:g} s") from error
         if result.returncode != 0:
             raise Failed(f"ringway {command} exited with {result.returncode}: {result.stderr[-1000:].decode().strip()}")
+        return result.stdout.decode()
 
     def scrape(self) -> None:
         with connect(self.admin_port) as admin:
@@ -87,6 +99,19 @@ class Operator:
         self.edited.rename(self.file)
         former.rename(self.edited)
         self.run("reload", "--config", self.file)
+
+    def upgrade(self) -> None:
+        said = self.run("upgrade", "--config", self.file)
+        if not (process := re.search(r"as process (\d+)", said)):
+            raise Failed(f"ringway upgrade named no process: {said.strip()}")
+        self.successor = int(process[1])
+
+    def close(self) -> None:
+        """The rig stops only the process that it started."""
+        if self.successor:
+            with suppress(ProcessLookupError):
+                os.kill(self.successor, signal.SIGTERM)
+            wait_until(lambda: not listening(self.admin_port), "the upgraded proxy to stop")
 
 
 @contextmanager
@@ -112,7 +137,7 @@ def trickle(port: int) -> Iterator[list[float]]:
         sending.result()
 
 
-def milliseconds_for(action: Callable[[], None]) -> float:
+def milliseconds_for(action: Callable[[], object]) -> float:
     start = time.monotonic()
     action()
     return (time.monotonic() - start) * 1000
@@ -121,8 +146,9 @@ def milliseconds_for(action: Callable[[], None]) -> float:
 def time_commands(rig: Rig, ringway: Proxy, rounds: int) -> list[Timing]:
     timings = []
     for size in POOL_SIZES:
-        with rig.site(ringway, Workload(COMMANDS, "http", connections=1, feature=ManyBackends(size))) as site:
-            for command, action in Operator(ringway.program, site.setup).actions().items():
+        workload = Workload(COMMANDS, "http", connections=1, feature=ManyBackends(size))
+        with rig.site(ringway, workload) as site, closing(Operator(ringway.program, site.setup)) as operator:
+            for command, action in operator.actions().items():
                 with trickle(site.setup.port) as waits:
                     milliseconds = [milliseconds_for(action) for _ in range(rounds)]
                 timings.append(Timing(command, size, milliseconds, max(waits) * 1000))

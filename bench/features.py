@@ -1,15 +1,15 @@
 """Features of Ringway whose cost is measured: how each is turned on, and how the load comes to use it."""
 
 import secrets
-import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.client import connect, get, metric_total
-from bench.processes import PATIENCE_SECONDS, Failed
+from bench.processes import Failed, wait_until
 from bench.visitors import Visitor
 
 POOL = "app"
+ACCESS_LOG = "access.log"
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Feature:
         """The visitors as they use this feature. The proxy is running."""
         return visitors
 
-    def verify(self, admin_port: int, answered: int) -> None:
+    def verify(self, folder: Path, admin_port: int, answered: int) -> None:
         """Fails unless the load's requests, of which this many were answered, did use it."""
 
 
@@ -54,7 +54,7 @@ class Pins(Feature):
 
             return [log_in(visitor) for visitor in visitors]
 
-    def verify(self, admin_port: int, answered: int) -> None:
+    def verify(self, folder: Path, admin_port: int, answered: int) -> None:
         pinned = metric_total(admin_port, "ringway_backend_pinned_total")
         if pinned < answered:
             raise Failed(f"only {pinned:.0f} of {answered} requests were pinned")
@@ -69,19 +69,17 @@ class AccessLog(Feature):
     most_cost = 0.15
 
     def configure(self, draft: Draft) -> None:
-        draft.top_level["access_log"] = "access.log"
+        draft.top_level["access_log"] = ACCESS_LOG
 
-    def verify(self, admin_port: int, answered: int) -> None:
-        def lines(result: str) -> float:
-            return metric_total(admin_port, "ringway_access_log_lines_total", f'result="{result}"')
+    def verify(self, folder: Path, admin_port: int, answered: int) -> None:
+        lines = 0
+        with (folder / ACCESS_LOG).open("rb") as log:
+            def complete() -> bool:
+                nonlocal lines
+                lines += log.read().count(b"}\n")
+                return lines >= answered
 
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while lines("written") + lines("dropped") < answered:  # the last ones wait in a batch
-            if time.monotonic() > deadline:
-                raise Failed(f"only {lines('written'):.0f} of {answered} requests were logged")
-            time.sleep(0.02)
-        if dropped := lines("dropped"):
-            raise Failed(f"{dropped:.0f} lines of the access log were dropped")
+            wait_until(complete, f"all {answered} requests to be logged")  # the last ones wait in a batch
 
 
 class Routes(Feature):

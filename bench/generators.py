@@ -8,15 +8,16 @@ from pathlib import Path
 from bench import tls
 from bench.processes import HOST, PATIENCE_SECONDS, Failed, Process, wait_until
 from bench.proxies import Setup
-from bench.visitors import BROWSER_FIELDS, Visitor, as_lines, make_visitors
+from bench.visitors import BROWSER_FIELDS, GRPC_FIELDS, GRPC_MESSAGE, WEBSOCKET_FIELDS, Visitor, as_lines, make_visitors
 
 UDP_LOAD = "bench_udp_load"
 HANDSHAKE_LOAD = "bench_handshake_load"
+WEBSOCKET_LOAD = "bench_websocket_load"
 
 
 def visitors_for(setup: Setup) -> list[Visitor]:
     workload = setup.workload
-    visitors = make_visitors(workload.cookies, workload.path)
+    visitors = make_visitors(workload.cookies, workload.path, workload.padding_bytes)
     return workload.feature.prepare(visitors, setup.port) if workload.feature else visitors
 
 
@@ -27,6 +28,7 @@ class Generator(ABC):
         self.setup = setup
         self.workload = setup.workload
         self.url = f"{'https' if self.workload.tls else 'http'}://{HOST}:{setup.port}"
+        self.unverified_replies = 0  # those that only a backend's count can tell from the proxy's own errors
 
     @abstractmethod
     def command(self, seconds: int) -> list[str]:
@@ -84,10 +86,12 @@ class H2load(Generator):
         self.cookies = visitors[0].cookies
         self.uris_file = setup.write("uris", "".join(f"{self.url}/{each.sid}{each.path}\n" for each in visitors))
         self.requests_file = setup.folder / "requests.tsv"
+        self.message_file = setup.folder / "message"
+        self.message_file.write_bytes(GRPC_MESSAGE)
 
     def command(self, seconds: int) -> list[str]:
         self.requests_file.write_text("")  # it appends
-        fields = [*BROWSER_FIELDS, f"Cookie: {self.cookies}"]
+        fields = GRPC_FIELDS if self.workload.grpc else [*BROWSER_FIELDS, f"Cookie: {self.cookies}"]
         return [
             "h2load",
             f"--clients={self.workload.connections}",
@@ -98,6 +102,7 @@ class H2load(Generator):
             f"--groups={tls.GROUP}",
             f"--input-file={self.uris_file}",
             f"--log-file={self.requests_file}",
+            *([f"--data={self.message_file}"] if self.workload.grpc else []),
             *(f"--header={field}" for field in fields),
         ]
 
@@ -112,6 +117,8 @@ class H2load(Generator):
         rows = [line.split("\t") for line in self.requests_file.read_text().split("\n")[:-1]]
         if failed := sum(status != "200" for _, status, _ in rows):
             raise Failed(f"failed requests: {failed} status")
+        if self.workload.grpc:  # a call that fails has status 200 too
+            self.unverified_replies += len(rows)
         waits = sorted(float(wait) for _, _, wait in rows)
         return waits[len(waits) * 99 // 100]
 
@@ -128,9 +135,8 @@ class OwnLoad(Generator):
         return [str(self.program), str(self.setup.port), str(self.workload.connections), self.what_to_send]
 
 
-def closing_request(visitor: Visitor) -> str:
-    fields = [f"Host: {visitor.host}", "Connection: close", *BROWSER_FIELDS, f"Cookie: {visitor.cookies}"]
-    return "\r\n".join([f"GET {visitor.path} HTTP/1.1", *fields, "", ""])
+def write_requests(setup: Setup, fields: list[str]) -> str:
+    return setup.write("requests", "".join(visitor.request(fields) + "\0" for visitor in visitors_for(setup)))
 
 
 def generator_for(setup: Setup, build: Path) -> Generator:
@@ -138,6 +144,7 @@ def generator_for(setup: Setup, build: Path) -> Generator:
     if workload.protocol == "udp":
         return OwnLoad(setup, build / UDP_LOAD, str(workload.reply_bytes))
     if workload.tls and workload.close:
-        requests = "".join(closing_request(visitor) + "\0" for visitor in visitors_for(setup))
-        return OwnLoad(setup, build / HANDSHAKE_LOAD, setup.write("requests", requests))
+        return OwnLoad(setup, build / HANDSHAKE_LOAD, write_requests(setup, ["Connection: close"]))
+    if workload.websocket:
+        return OwnLoad(setup, build / WEBSOCKET_LOAD, write_requests(setup, WEBSOCKET_FIELDS))
     return H2load(setup) if workload.http2 else Wrk(setup)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from bench.processes import Failed, cpu_time
 from bench.proxies import Proxy, Ringway
-from bench.rig import BACKENDS, Load, Rig
+from bench.rig import Load, Rig
 from bench.workloads import Workload
 
 LATENCY_SECONDS = 0.7
@@ -39,7 +39,7 @@ class Sample:
     p99_ms: float  # of a run of its own, from a cold start
     cpu_us: float  # per request
     kernel_share: float
-    busy: float  # the share of its core that the proxy used; well under 1, the load was the limit
+    busy: float  # the cores that the proxy used; well under 1, the load was the limit
 
 
 @dataclass
@@ -48,6 +48,14 @@ class Series:
 
     samples: dict[int, Sample] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
+
+
+def check_spread(workload: Workload, answered: list[int]) -> None:
+    """The load has one address, so only HTTP has several keys. In a large pool some backends own none of them."""
+    expected = workload.backends if workload.protocol == "http" else 1
+    reached = sum(count > 0 for count in answered)
+    if not 0.8 * expected <= reached <= expected:
+        raise Failed(f"requests were not spread by their key: they reached {reached} backends, not {expected}")
 
 
 class Meter:
@@ -74,8 +82,7 @@ class Meter:
         answered = [after - before for before, after in zip(self.answered, site.answered())]
         used = cpu_time(self.pids)
         self.load.finish()
-        if sum(count > 0 for count in answered) != (BACKENDS if site.setup.workload.protocol == "http" else 1):
-            raise Failed(f"requests were not spread by their key: {answered}")
+        check_spread(site.setup.workload, answered)
         cpu = used.seconds - self.cpu.seconds
         user = used.user_ticks - self.cpu.user_ticks
         kernel = used.kernel_ticks - self.cpu.kernel_ticks

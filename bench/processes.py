@@ -75,8 +75,8 @@ class Process:
 
 
 @contextmanager
-def running(command: list[str], core: int, log: Path, talk: bool = False) -> Iterator[Process]:
-    """Runs a command on one core, in a session of its own. With `talk`, its input and output are pipes."""
+def running(command: list[str], core: int | str, log: Path, talk: bool = False) -> Iterator[Process]:
+    """Runs a command on a core or a list of them, in a session of its own. With `talk`, its input and output are pipes."""
     # The kernel ends it even if the benchmark itself is killed.
     pinned = ["setpriv", "--pdeathsig", "TERM", "taskset", "--cpu-list", str(core), *command]
     with log.open("w") as output, subprocess.Popen(
@@ -118,7 +118,7 @@ def cpu_time(pids: list[int]) -> CpuTime:
 def free_ports(count: int) -> list[int]:
     """Ports below the ephemeral range, which the load's own connections can use up."""
     ports: list[int] = []
-    for port in random.sample(range(20000, 32768), 1000):
+    for port in random.sample(range(20000, 32768), 1000 + 2 * count):
         with suppress(OSError), socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
             tcp.bind((HOST, port))
             udp.bind((HOST, port))

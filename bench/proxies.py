@@ -8,10 +8,34 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.client import connect, get
-from bench.features import POOL, Draft
+from bench.client import connect, get, metric_total
+from bench.features import ACCESS_LOG, POOL, Draft
 from bench.processes import HOST, listening
 from bench.workloads import KIB, MIB, Workload
+
+SERVER_NAME = "www.example.com"  # the certificate's
+MOST_ROOM = 9000  # HAProxy wants two descriptors for each, and a process may have as few as 20,000
+# The fields of Ringway's access log, with HAProxy's and nginx's nearest to each.
+LOG_FIELDS = {
+    "time": ("%tr", "$time_iso8601"),
+    "id": ("%ID", "$pid-$connection-$connection_requests"),
+    "listener": ("%f", "$server_port"),
+    "client": ("%ci", "$remote_addr"),
+    "method": ("%HM", "$request_method"),
+    "host": ("%[capture.req.hdr(0)]", "$host"),
+    "path": ("%HP", "$uri"),
+    "status": ("%ST", "$status"),
+    "bytes_in": ("%U", "$request_length"),
+    "bytes_out": ("%B", "$body_bytes_sent"),
+    "pool": ("%b", "$proxy_host"),
+    "backend": ("%s", "$upstream_addr"),
+    "attempts": ("%rc", "$upstream_status"),
+    "response_ms": ("%Tr", "$upstream_header_time"),
+    "total_ms": ("%Ta", "$request_time"),
+}
+HAPROXY_LOG, NGINX_LOG = (
+    json.dumps(dict(zip(LOG_FIELDS, values)), separators=(",", ":")) for values in zip(*LOG_FIELDS.values())
+)
 
 
 @dataclass(frozen=True)
@@ -31,8 +55,8 @@ class Setup:
 
     @property
     def room(self) -> int:
-        """A connection limit that the load never reaches."""
-        return 2 * self.workload.connections * self.workload.streams + 256
+        """A connection limit that the load never reaches, with the idle connections to backends."""
+        return min(2 * self.workload.connections * self.workload.streams + 4 * self.workload.backends + 240, MOST_ROOM)
 
     def write(self, name: str, text: str) -> str:
         (self.folder / name).write_text(text)
@@ -59,7 +83,7 @@ class Proxy(ABC):
         return listening(setup.port)
 
     def suits(self, workload: Workload) -> bool:
-        return workload.feature is None
+        return workload.feature is None or workload.logged
 
 
 class Ringway(Proxy):
@@ -76,10 +100,17 @@ class Ringway(Proxy):
         )
         if setup.workload.tls:
             draft.listener["tls"] = {"certificates": [{"cert": str(setup.certificate)}]}
+        if setup.workload.backend_tls:
+            draft.pool["tls"] = {"ca": str(setup.certificate), "server_name": SERVER_NAME}
+        if setup.workload.backend_http2:
+            draft.pool["protocol"] = "http2"
+        if setup.workload.backends > Workload.backends:
+            draft.pool["health"] = "none"  # as for the peers; checks would also be charged during the others' turns
         if setup.workload.feature:
             setup.workload.feature.configure(draft)
         config = draft.top_level | {
             "admin": {"listen": f"{HOST}:{setup.admin_port}"},
+            "workers": setup.workload.workers,
             "listeners": {"bench": draft.listener},
             "pools": {POOL: draft.pool},
         }
@@ -87,8 +118,13 @@ class Ringway(Proxy):
 
     def ready(self, setup: Setup) -> bool:
         with suppress(OSError), connect(setup.admin_port) as admin:
-            return get(admin, "/ready").status == 200
+            return get(admin, "/ready").status == 200 and self.knows_what_is_down(setup)
         return False
+
+    @staticmethod
+    def knows_what_is_down(setup: Setup) -> bool:
+        workload = setup.workload
+        return not workload.backends_down or metric_total(setup.admin_port, "ringway_backend_up") == workload.backends
 
     def suits(self, workload: Workload) -> bool:
         return True
@@ -100,7 +136,7 @@ class Haproxy(Proxy):
     def arguments(self, setup: Setup) -> list[str]:
         workload = setup.workload
         tuning = [
-            "nbthread 1",
+            f"nbthread {workload.workers}",
             f"maxconn {setup.room}",
             # Or it closes idle backend connections once they take a quarter of its descriptors.
             "tune.pool-low-fd-ratio 90",
@@ -121,9 +157,35 @@ class Haproxy(Proxy):
             service += ["option splice-request", "option splice-response"]
         elif workload.reply_bytes >= 16 * KIB:
             tuning += [f"tune.bufsize {2 * workload.reply_bytes}"]  # a whole reply in one read
-        service += [f"server b{number} {address}" for number, address in enumerate(setup.backends)]
+        if workload.backends_down:
+            tuning += ["max-spread-checks 10ms"]  # only the first checks
+        if workload.logged:
+            # It writes to no file but its standard output.
+            (setup.folder / ACCESS_LOG).symlink_to(self.output(setup))
+            service += ["log stdout format raw local0", f"log-format '{HAPROXY_LOG}'"]
+            service += ["capture request header Host len 64", "unique-id-format %pid-%rt"]
+            service += ["unique-id-header X-Request-Id"]
+        options = self.server_options(setup)
+        service += [f"server b{number} {address} {options}" for number, address in enumerate(setup.backends)]
         config = "\n".join(["global", *tuning, "listen bench", *service, ""])
         return ["-db", "-f", setup.write("haproxy.cfg", config)]
+
+    @staticmethod
+    def server_options(setup: Setup) -> str:
+        options = []
+        if setup.workload.backend_tls:
+            options += [f"ssl verify required ca-file {setup.certificate} verifyhost {SERVER_NAME}"]
+        if setup.workload.backend_http2:
+            options += ["proto h2"]
+        if setup.workload.backends_down:
+            options += ["check"]
+        return " ".join(options)
+
+    def output(self, setup: Setup) -> Path:
+        return setup.folder / f"{self.name}.log"
+
+    def ready(self, setup: Setup) -> bool:
+        return super().ready(setup) and self.output(setup).read_text().count("is DOWN") >= setup.workload.backends_down
 
     def suits(self, workload: Workload) -> bool:
         return super().suits(workload) and workload.protocol != "udp"
@@ -139,7 +201,7 @@ class Nginx(Proxy):
             load_module /usr/lib/nginx/modules/ngx_stream_module.so;
             daemon off;
             pid nginx.pid;
-            worker_processes 1;
+            worker_processes {setup.workload.workers};
             events {{ worker_connections {4 * setup.room}; multi_accept {multi_accept}; }}
             {self.http(setup) if setup.workload.protocol == "http" else self.stream(setup)}
         """
@@ -152,6 +214,8 @@ class Nginx(Proxy):
     def listen(setup: Setup) -> str:
         """With no proxy_requests or proxy_responses, a UDP client keeps its session."""
         listen = f"listen {HOST}:{setup.port}"
+        if setup.workload.workers > 1:
+            listen += " reuseport"  # or one worker takes nearly every connection
         if setup.workload.protocol == "udp":
             return f"{listen} udp rcvbuf=4m sndbuf=4m;"
         if not setup.workload.tls:
@@ -171,37 +235,61 @@ class Nginx(Proxy):
         return " ".join(f"server {address};" for address in setup.backends)
 
     def http(self, setup: Setup) -> str:
-        size = self.buffer_bytes(setup.workload)
+        workload = setup.workload
         # The built-in temporary folders are root's.
         folders = " ".join(f"{use}_temp_path {use};" for use in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
         return f"""http {{
             {folders}
-            access_log off;
+            log_format fields escape=json '{NGINX_LOG}';
+            access_log {f"{ACCESS_LOG} fields buffer=256k flush=100ms" if workload.logged else "off"};
             keepalive_requests 1000000000;
             client_max_body_size 0;
-            client_body_buffer_size {size};
+            client_header_buffer_size {KIB + workload.padding_bytes};
+            large_client_header_buffers 4 16k;
+            client_body_buffer_size {self.buffer_bytes(workload)};
             upstream app {{
-                hash {"$uri" if setup.workload.http2 else "$cookie_sid"} consistent;
+                hash {"$uri" if workload.http2 else "$cookie_sid"} consistent;
                 {self.servers(setup)}
                 keepalive {2 * setup.room};
                 keepalive_requests 1000000000;
             }}
             server {{
                 {self.listen(setup)}
-                location / {{
-                    proxy_pass http://app;
-                    proxy_http_version 1.1;
-                    proxy_set_header Connection "";
-                    proxy_set_header Host $http_host;
-                    proxy_set_header X-Forwarded-For $remote_addr;
-                    proxy_request_buffering off;
-                    proxy_buffering off;
-                    proxy_max_temp_file_size 0;
-                    proxy_buffer_size {size};
-                    proxy_buffers 8 {size};
-                }}
+                location / {{ {self.grpc_pass() if workload.backend_http2 else self.proxy_pass(setup)} }}
             }}
         }}"""
+
+    @staticmethod
+    def grpc_pass() -> str:
+        return """
+            grpc_pass grpc://app;
+            grpc_set_header X-Forwarded-For $remote_addr;"""
+
+    def proxy_pass(self, setup: Setup) -> str:
+        workload = setup.workload
+        size = self.buffer_bytes(workload)
+        text = f"""
+            proxy_pass {"https" if workload.backend_tls else "http"}://app;
+            proxy_http_version 1.1;
+            proxy_set_header Connection "{"upgrade" if workload.websocket else ""}";
+            proxy_set_header Host $http_host;
+            proxy_set_header X-Forwarded-For $remote_addr;
+            proxy_request_buffering off;
+            proxy_buffering off;
+            proxy_max_temp_file_size 0;
+            proxy_buffer_size {size};
+            proxy_buffers 8 {size};"""
+        if workload.websocket:
+            text += "proxy_set_header Upgrade $http_upgrade;"
+        if workload.logged:
+            text += f"proxy_set_header X-Request-Id {LOG_FIELDS['id'][1]};"
+        if workload.backend_tls:
+            text += f"""
+                proxy_ssl_protocols TLSv1.3;
+                proxy_ssl_verify on;
+                proxy_ssl_trusted_certificate {setup.certificate};
+                proxy_ssl_name {SERVER_NAME};"""
+        return text
 
     def stream(self, setup: Setup) -> str:
         return f"""stream {{
@@ -225,7 +313,10 @@ class Relay(Proxy):
 
     def suits(self, workload: Workload) -> bool:
         """It cannot reuse a backend connection for the next client, so there it would be no floor."""
-        return super().suits(workload) and not (workload.close or workload.tls or workload.protocol == "udp")
+        translates = workload.tls or workload.backend_tls or workload.backend_http2
+        chooses = workload.backends_down or workload.backends > Workload.backends
+        beyond_it = workload.feature or workload.workers > 1 or workload.protocol == "udp"
+        return not (workload.close or translates or chooses or beyond_it)
 
 
 PEERS = [Haproxy.name, Nginx.name]

@@ -2,6 +2,7 @@
 
 import math
 import signal
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,11 +11,10 @@ from pathlib import Path
 
 from bench import tls
 from bench.generators import Generator, generator_for
-from bench.processes import PATIENCE_SECONDS, Process, free_ports, listening, running
+from bench.processes import HOST, PATIENCE_SECONDS, Process, free_ports, listening, running
 from bench.proxies import Proxy, Setup
 from bench.workloads import Workload
 
-BACKENDS = 4
 ORIGIN = "bench_origin"
 
 
@@ -52,9 +52,20 @@ class Load:
         self.process.check_running()
         self.resume()
         p99_us = self.site.generator.finish(self.process)
-        if feature := self.site.setup.workload.feature:
-            feature.verify(self.site.setup.admin_port, sum(self.site.answered()))
+        setup, answered = self.site.setup, sum(self.site.answered())
+        if self.site.generator.unverified_replies > answered:
+            raise Failed("some replies came from no backend")
+        if setup.workload.feature:
+            setup.workload.feature.verify(setup.folder, setup.admin_port, answered)
         return p99_us / 1000
+
+
+@contextmanager
+def refusing_port() -> Iterator[int]:
+    """It is held, so that nothing else comes to listen there."""
+    with socket.socket() as holder:
+        holder.bind((HOST, 0))
+        yield holder.getsockname()[1]
 
 
 @dataclass(frozen=True)
@@ -68,27 +79,30 @@ class Rig:
     def site(self, proxy: Proxy, workload: Workload) -> Iterator[Site]:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ringway-bench-")))
-            port, admin_port, *backend_ports = free_ports(2 + BACKENDS)
-            setup = Setup(workload, folder, port, admin_port, backend_ports, self.certificate)
+            port, admin_port, *backend_ports = free_ports(2 + workload.backends)
+            down_ports = [stack.enter_context(refusing_port()) for _ in range(workload.backends_down)]
+            setup = Setup(workload, folder, port, admin_port, backend_ports + down_ports, self.certificate)
 
-            def start(name: str, command: list[str], core: int, talk: bool = False) -> Process:
+            def start(name: str, command: list[str], core: int | str, talk: bool = False) -> Process:
                 command = tls.with_settings(folder, command)
                 return stack.enter_context(running(command, core, folder / f"{name}.log", talk))
 
-            origin = start("origin", [str(self.build / ORIGIN), *map(str, backend_ports)], self.load_core, talk=True)
+            arguments = [*(["--tls", self.certificate] if workload.backend_tls else []), *backend_ports]
+            origin = start("origin", [str(self.build / ORIGIN), *map(str, arguments)], self.load_core, talk=True)
             origin.wait_until(lambda: listening(backend_ports[-1]), "the backends to listen")
-            server = start(proxy.name, [str(proxy.program), *proxy.arguments(setup)], self.proxy_core)
+            cores = self.proxy_core if workload.workers == 1 else f"{self.proxy_core},{self.load_core}"
+            server = start(proxy.name, [str(proxy.program), *proxy.arguments(setup)], cores)
             server.wait_until(lambda: proxy.ready(setup), f"{proxy.name} to be ready")
             yield Site(setup, origin, server, generator_for(setup, self.build))
 
     @contextmanager
     def load(self, site: Site, seconds: float) -> Iterator[Load]:
-        """Yields once requests flow. The load lasts longer than `seconds`."""
-        before = site.answered()
+        """Yields once there have been as many requests as connections. The load lasts longer than `seconds`."""
+        enough = sum(site.answered()) + site.setup.workload.connections
         folder = site.setup.folder
         command = tls.with_settings(folder, site.generator.command(math.ceil(seconds + PATIENCE_SECONDS)))
         with running(command, self.load_core, folder / "load.log") as process:
-            process.wait_until(lambda: site.answered() != before, "a request to reach a backend")
+            process.wait_until(lambda: sum(site.answered()) >= enough, "requests to reach the backends")
             load = Load(site, process)
             try:
                 yield load

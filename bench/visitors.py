@@ -12,6 +12,20 @@ BROWSER_FIELDS = [
     "Sec-Fetch-Site: same-origin",
     "Sec-Fetch-Mode: navigate",
 ]
+GRPC_FIELDS = [
+    "content-type: application/grpc",
+    "te: trailers",
+    "grpc-accept-encoding: identity, deflate, gzip",
+    "grpc-timeout: 30S",
+]
+GRPC_MESSAGE = b"\0" + (123).to_bytes(4, "big") + b"x" * 123
+WEBSOCKET_FIELDS = [
+    "Connection: Upgrade",
+    "Upgrade: websocket",
+    "Sec-WebSocket-Version: 13",
+    "Sec-WebSocket-Key: cmluZ3dheS1iZW5jaC13cw==",
+]
+PADDING_COOKIE_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -20,15 +34,25 @@ class Visitor:
     path: str
     host: str = "www.example.com"
     pin: str | None = None  # as NAME=VALUE
+    padding: tuple[str, ...] = ()  # further cookies, half of them before the sid
 
     @property
     def cookies(self) -> str:
-        return "; ".join(filter(None, ["theme=dark", f"sid={self.sid}", self.pin, "consent=necessary"]))
+        usual = ["theme=dark", f"sid={self.sid}", self.pin, "consent=necessary"]
+        return "; ".join(filter(None, [*self.padding[::2], *usual, *self.padding[1::2]]))
+
+    def request(self, fields: list[str]) -> str:
+        lines = [f"GET {self.path} HTTP/1.1", f"Host: {self.host}", *fields, *BROWSER_FIELDS, f"Cookie: {self.cookies}"]
+        return "\r\n".join([*lines, "", ""])
 
 
-def make_visitors(count: int, path: str) -> list[Visitor]:
+def make_visitors(count: int, path: str, padding_bytes: int = 0) -> list[Visitor]:
     draw = random.Random(1)
-    return [Visitor(draw.randbytes(16).hex(), path) for _ in range(count)]
+    padding = tuple(
+        f"tracker{number}={draw.randbytes(PADDING_COOKIE_BYTES).hex()}"[:PADDING_COOKIE_BYTES - len("; ")]
+        for number in range(padding_bytes // PADDING_COOKIE_BYTES)
+    )
+    return [Visitor(draw.randbytes(16).hex(), path, padding=padding) for _ in range(count)]
 
 
 def as_lines(visitors: list[Visitor]) -> str:

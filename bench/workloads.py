@@ -21,8 +21,17 @@ class Workload:
     tls: bool = False
     streams: int = 1  # at once on each connection; more than one means HTTP/2
     cookies: int = 4096
-    feature: Feature | None = None  # with one, Ringway alone is measured, with it and without
+    padding_bytes: int = 0  # of further cookies in each request
+    websocket: bool = False  # each message and its answer count as a request
+    grpc: bool = False
+    backend_tls: bool = False
+    backend_http2: bool = False
+    backends: int = 4  # that are up
+    backends_down: int = 0  # further ones, which refuse connections
+    workers: int = 1
+    feature: Feature | None = None  # with one, Ringway is measured with it and without
     by_default: bool = True
+    description: str = ""  # what the name and the numbers do not say
 
     @property
     def http2(self) -> bool:
@@ -32,6 +41,11 @@ class Workload:
     @property
     def bulk(self) -> bool:
         return max(self.reply_bytes, self.upload_bytes) >= MIB
+
+    @property
+    def logged(self) -> bool:
+        """The one feature that the peers are given too."""
+        return isinstance(self.feature, AccessLog)
 
     @property
     def plain(self) -> "Workload":
@@ -48,7 +62,7 @@ WORKLOADS = {
         Workload("http-1024", "http", 1024),
         Workload("http-close", "http", 64, close=True),
         Workload("http-16k", "http", 256, "/16k", 16 * KIB),
-        Workload("http-chunked", "http", 256, "/chunked", 4 * KIB, by_default=False),
+        Workload("http-chunked", "http", 256, "/chunked", 4 * KIB),
         Workload("http-1m", "http", 16, "/1m", MIB),
         # Each cookie's request is built beforehand, body included.
         Workload("upload-1m", "http", 16, upload_bytes=MIB, cookies=64),
@@ -58,9 +72,42 @@ WORKLOADS = {
         Workload("tls-handshake", "http", 64, close=True, tls=True),
         Workload("http2", "http", 16, tls=True, streams=16),
         Workload("udp", "udp", 256),
+        replace(HTTP_256, name="cookies-8k", cookies=512, padding_bytes=8 * KIB),
+        Workload(
+            "websocket", "http", 256, "/socket", websocket=True,
+            description="a request is a message of 128 bytes and its answer",
+        ),
+        Workload(
+            "grpc", "http", 16, "/Get", tls=True, streams=16, grpc=True, backend_http2=True,
+            description="unary calls over TLS, and in clear text to the backends",
+        ),
+        replace(
+            HTTP_256, name="backend-tls", backend_tls=True,
+            description="verified TLS to the backends, on connections that are kept",
+        ),
+        replace(
+            HTTP_256, name="backend-http2", backend_http2=True,
+            description="HTTP/1.1 from clients and HTTP/2 to the backends, which nginx speaks only by grpc_pass",
+        ),
+        replace(
+            HTTP_256, name="backends-1000", backends=1000,
+            description="each backend has a port of its own, and no proxy checks their health",
+        ),
+        replace(
+            HTTP_256, name="half-down", backends_down=4,
+            description="four of eight backends refuse connections; nginx learns it from requests, the rest by checks",
+        ),
+        Workload("http-5000", "http", 5000),
+        replace(
+            HTTP_256, name="two-workers", workers=2,
+            description="the workers may use two cores, and share one of them with the load and the backends",
+        ),
         replace(HTTP_256, name="http-pinned", feature=Pins()),
         replace(HTTP_256, name="http-spill", feature=Spill()),
         replace(HTTP_256, name="http-routes", feature=Routes(1000)),
-        replace(HTTP_256, name="http-logged", feature=AccessLog()),
+        replace(
+            HTTP_256, name="http-logged", feature=AccessLog(),
+            description="a line of JSON to a file for each request; HAProxy cannot buffer them",
+        ),
     ]
 }
