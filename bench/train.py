@@ -7,19 +7,22 @@ import socket
 import ssl
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from bench.client import connect
 from bench.features import POOL, Draft, Pins, Routes
+from bench.http2_client import Http2Client
 from bench.processes import HOST, PATIENCE_SECONDS, free_ports, listening, running
 from bench.tls import make_certificate
-from bench.visitors import Visitor, make_visitors
+from bench.visitors import GRPC_FIELDS, GRPC_MESSAGE, Visitor, make_visitors
 
 CONNECTIONS = 200
 REQUESTS_EACH = 100
 VISITORS = 1000
 PINNED = 250
-SIDE_VISITS = 30  # over each of TLS and UDP
+SIDE_VISITS = 30  # of each kind: TLS, UDP, HTTP/2, HTTP/2 to backends, gRPC
+BATCHES = 25  # on an HTTP/2 connection
 COMMON_FIELDS = {
     "User-Agent": "Mozilla/5.0 (Windows NT 10.0; Win64; x64; rv:128.0) Gecko/20100101 Firefox/128.0",
     "Accept": "*/*",
@@ -34,22 +37,57 @@ COMMON_FIELDS = {
 }
 
 
+def browser_fields(draw: random.Random, visitor: Visitor) -> dict[str, str]:
+    fields = dict(draw.sample(sorted(COMMON_FIELDS.items()), draw.randint(4, len(COMMON_FIELDS))))
+    if draw.random() < 0.9:
+        fields["Cookie"] = visitor.cookies
+    return fields
+
+
 def visit(
     port: int, requests: int, draw: random.Random, visitors: list[Visitor], tls: ssl.SSLContext | None = None
 ) -> None:
     with connect(port, tls) as connection:
         for left in reversed(range(requests)):
-            fields = dict(draw.sample(sorted(COMMON_FIELDS.items()), draw.randint(4, len(COMMON_FIELDS))))
             visitor = draw.choice(visitors)
-            fields["Host"] = visitor.host
-            if draw.random() < 0.9:
-                fields["Cookie"] = visitor.cookies
+            fields = browser_fields(draw, visitor) | {"Host": visitor.host}
             if left == 0:
                 fields["Connection"] = "close"
             path = visitor.path + draw.choices(["128", "16k", "chunked", "1m"], [880, 60, 55, 5])[0]
             body = draw.choices([None, bytes(500), bytes(300_000)], [900, 95, 5])[0]
             connection.request("GET" if body is None else "POST", path, body, fields)
             connection.getresponse().read()
+
+
+def http2_request(draw: random.Random, visitor: Visitor, grpc: bool) -> tuple[dict[str, str], bytes]:
+    if grpc:
+        fields = dict(field.split(": ") for field in GRPC_FIELDS) | {"cookie": visitor.cookies}
+        page, body = "Get", GRPC_MESSAGE
+    else:
+        fields = browser_fields(draw, visitor)
+        fields.pop("Connection", None)
+        page = draw.choices(["128", "16k", "chunked", "1m"], [900, 50, 48, 2])[0]
+        body = draw.choices([b"", bytes(500)], [9, 1])[0]
+        if body:
+            fields["Content-Length"] = str(len(body))
+    target = {":scheme": "https", ":authority": visitor.host, ":path": visitor.path + page}
+    return {":method": "POST" if body else "GET"} | target | fields, body
+
+
+def visit_by_http2(port: int, draw: random.Random, visitors: list[Visitor], tls: ssl.SSLContext, grpc: bool) -> None:
+    with tls.wrap_socket(socket.create_connection((HOST, port), PATIENCE_SECONDS)) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with closing(Http2Client(connection)) as client:
+            for _ in range(BATCHES):
+                batch = draw.choices(visitors, k=draw.randint(1, 16))
+                client.exchange([http2_request(draw, visitor, grpc) for visitor in batch])
+
+
+def trusting(certificate: Path, protocol: str) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=certificate)
+    context.check_hostname = False
+    context.set_alpn_protocols([protocol])
+    return context
 
 
 def exchange_datagrams(port: int, draw: random.Random) -> None:
@@ -61,10 +99,9 @@ def exchange_datagrams(port: int, draw: random.Random) -> None:
 
 
 def train(build: Path, folder: Path) -> None:
-    web, raw, routed, secure, udp, *backends = free_ports(8)
+    web, raw, routed, secure, calls, udp, *backends = free_ports(9)
     certificate = make_certificate(folder)
-    tls = ssl.create_default_context(cafile=certificate)
-    tls.check_hostname = False
+    tls, http2 = trusting(certificate, "http/1.1"), trusting(certificate, "h2")
     pins, routes = Pins(), Routes(40)
     draft = Draft(
         listener={"listen": f"{HOST}:{routed}", "pool": POOL},
@@ -82,9 +119,14 @@ def train(build: Path, folder: Path) -> None:
             "raw": {"listen": f"{HOST}:{raw}", "protocol": "tcp", "pool": "raw"},
             "routed": draft.listener,
             "secure": {"listen": f"{HOST}:{secure}", "pool": POOL, "tls": {"certificates": certificates}},
+            "calls": {"listen": f"{HOST}:{calls}", "pool": "http2", "tls": {"certificates": certificates}},
             "udp": {"listen": f"{HOST}:{udp}", "protocol": "udp", "pool": "raw"},
         },
-        "pools": {POOL: draft.pool, "raw": {"backends": draft.pool["backends"]}},
+        "pools": {
+            POOL: draft.pool,
+            "raw": {"backends": draft.pool["backends"]},
+            "http2": {"protocol": "http2", "key": draft.pool["key"], "backends": draft.pool["backends"]},
+        },
     }
     (folder / "ringway.yaml").write_text(json.dumps(config))
     core = min(os.sched_getaffinity(0))
@@ -104,6 +146,9 @@ def train(build: Path, folder: Path) -> None:
             for _ in range(SIDE_VISITS):
                 visit(secure, REQUESTS_EACH, draw, visitors, tls)
                 exchange_datagrams(udp, draw)
+                visit_by_http2(secure, draw, visitors, http2, grpc=False)
+                visit_by_http2(calls, draw, visitors, http2, grpc=True)
+                visit(calls, REQUESTS_EACH, draw, visitors, tls)
 
 
 if __name__ == "__main__":
