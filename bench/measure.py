@@ -11,7 +11,7 @@ from bench.proxies import Proxy, Ringway
 from bench.rig import Load, Rig
 from bench.workloads import Workload
 
-LATENCY_SECONDS = 0.7
+LATENCY_SECONDS = 0.5
 WARM_UP_SECONDS = 0.2
 TURN_SECONDS = 0.1
 PLAIN = "plain"  # Ringway without the workload's feature

@@ -76,7 +76,7 @@ class Process:
 
 @contextmanager
 def running(command: list[str], core: int | str, log: Path, talk: bool = False) -> Iterator[Process]:
-    """Runs a command on a core or a list of them, in a session of its own. With `talk`, its input and output are pipes."""
+    """Runs a command on the given cores, in a session of its own. With `talk`, its input and output are pipes."""
     # The kernel ends it even if the benchmark itself is killed.
     pinned = ["setpriv", "--pdeathsig", "TERM", "taskset", "--cpu-list", str(core), *command]
     with log.open("w") as output, subprocess.Popen(

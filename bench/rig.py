@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench import tls
 from bench.generators import Generator, generator_for
-from bench.processes import HOST, PATIENCE_SECONDS, Process, free_ports, listening, running
+from bench.processes import HOST, PATIENCE_SECONDS, Failed, Process, free_ports, listening, running
 from bench.proxies import Proxy, Setup
 from bench.workloads import Workload
 
