@@ -19,8 +19,7 @@ CONNECTIONS = 5000
 WARM_UP_CONNECTIONS = 32
 SILENCE_SECONDS = 3
 AT_ONCE = 3  # proxies that share one silence; the benchmark holds all their connections
-# A proxy is given room for twice a workload's connections, and HAProxy wants two descriptors for each.
-CASES = [Workload("http", "http", CONNECTIONS // 2), Workload("tcp", "tcp", CONNECTIONS // 2)]
+CASES = [Workload("http", "http", CONNECTIONS), Workload("tcp", "tcp", CONNECTIONS)]
 
 
 def resident_bytes(site: Site) -> int:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 
+from bench.generators import write_requests
 from bench.processes import PATIENCE_SECONDS, Failed, cpu_time, running
 from bench.proxies import PEERS, Proxy, Ringway
 from bench.report import Findings, Spread
 from bench.rig import Rig, Site
-from bench.visitors import BROWSER_FIELDS, make_visitors
 from bench.workloads import WORKLOADS
 
 PACED_LOAD = "bench_paced_load"
@@ -48,14 +48,8 @@ class Case:
         return {each.name: Spread.of(getattr(sample, each.name) for sample in samples) for each in fields(Sample)}
 
 
-def small_requests() -> str:
-    head = [f"GET {SMALL.path} HTTP/1.1", "Connection: keep-alive", *BROWSER_FIELDS]
-    visitors = make_visitors(SMALL.cookies, SMALL.path)
-    return "".join("\r\n".join([*head, f"Host: {each.host}", f"Cookie: {each.cookies}", "", "\0"]) for each in visitors)
-
-
 def pace(rig: Rig, site: Site, connections: int, rate: float, seconds: float) -> Sample:
-    requests = site.setup.write("paced", small_requests())
+    requests = write_requests(replace(site.setup, workload=SMALL), ["Connection: keep-alive"])
     command = [rig.build / PACED_LOAD, site.setup.port, connections, requests, SMALL.reply_bytes, rate, seconds]
     pids = site.proxy.family()
     answered, cpu, start = sum(site.answered()), cpu_time(pids), time.monotonic()

@@ -99,6 +99,7 @@ def row(name: str, series: Series) -> str:
 def as_text(workload: Workload, results: dict[str, Series]) -> str:
     streams = f" of {workload.streams} streams" if workload.http2 else ""
     lines = [f"{workload.name}: {workload.connections} connections{streams}"]
+    lines += [f"  ({workload.description})"] if workload.description else []
     lines += [ROW.format("", "requests/s", "p99 ms", "CPU us/request", "kernel", "busy", "rounds")]
     lines += [row(name, series) for name, series in results.items()]
     for name, series in results.items():
