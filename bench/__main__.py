@@ -12,7 +12,7 @@ from pathlib import Path
 from bench import report, tls
 from bench.commands import COMMANDS, time_commands
 from bench.counts import measure_counts
-from bench.generators import HANDSHAKE_LOAD, UDP_LOAD
+from bench.generators import HANDSHAKE_LOAD, UDP_LOAD, WEBSOCKET_LOAD
 from bench.idle import measure_idle
 from bench.latency import measure_latency
 from bench.measure import entrants_for, hold, measure
@@ -58,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--workloads", type=names_from(PARTS), default=usual, metavar="A,B", help=", ".join(PARTS))
     add("--proxies", type=names_from(PROXIES), default=PROXIES, metavar="A,B", help=", ".join(PROXIES))
     add("--rounds", type=int, default=3, help="default: %(default)s")
-    add("--seconds", type=float, default=2, help="timed in each run, after the warm-up; default: %(default)s")
+    add("--seconds", type=float, default=1.5, help="timed in each run, after the warm-up; default: %(default)s")
     add("--build", type=Path, default=Path("build/release"), metavar="DIR", help="default: %(default)s")
     add("--ringway", type=Path, metavar="FILE", help="default: the one in the build folder")
     add("--also", type=Path, nargs="+", default=[], metavar="FILE", help="other Ringway binaries to compare")
@@ -92,7 +92,7 @@ def prepare_rig(build: Path, proxies: list[Proxy], scratch: Path) -> Rig:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         raise Failed("the benchmark needs two cores")
-    own = [build.absolute() / name for name in [ORIGIN, UDP_LOAD, HANDSHAKE_LOAD]]
+    own = [build.absolute() / name for name in [ORIGIN, UDP_LOAD, HANDSHAKE_LOAD, WEBSOCKET_LOAD]]
     for program in [*map(Path, ["wrk", "h2load", "openssl"]), *own, *(proxy.program for proxy in proxies)]:
         if not shutil.which(program):
             raise Failed(f"{program} is missing; ./dev bench installs and builds what is needed")

@@ -90,7 +90,7 @@ class Rig:
             arguments = [*(["--tls", self.certificate] if workload.backend_tls else []), *backend_ports]
             origin = start("origin", [str(self.build / ORIGIN), *map(str, arguments)], self.load_core, talk=True)
             origin.wait_until(lambda: listening(backend_ports[-1]), "the backends to listen")
-            cores = self.proxy_core if workload.workers == 1 else f"{self.proxy_core},{self.load_core}"
+            cores: int | str = self.proxy_core if workload.workers == 1 else f"{self.proxy_core},{self.load_core}"
             server = start(proxy.name, [str(proxy.program), *proxy.arguments(setup)], cores)
             server.wait_until(lambda: proxy.ready(setup), f"{proxy.name} to be ready")
             yield Site(setup, origin, server, generator_for(setup, self.build))
