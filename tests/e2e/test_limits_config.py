@@ -10,6 +10,8 @@ from harness.proxy import BINARY
 from harness.resources import CAPPED, KIB, MIB
 from harness.wait import PATIENCE
 
+pytestmark = pytest.mark.memory
+
 BASE = {"listeners": {"web": {"listen": "127.0.0.1:8080", "pool": "app"}}, "pools": {"app": {"backends": ["a:1"]}}}
 WEB, APP = "listeners.web", "pools.app"
 MILLION = 10**6

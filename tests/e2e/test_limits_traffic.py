@@ -13,6 +13,8 @@ from harness.peer import Peer
 from harness.resources import CAPPED, KIB
 from harness.wait import wait_until
 
+pytestmark = pytest.mark.memory
+
 
 @pytest.fixture
 def capped(ringway):

@@ -78,6 +78,7 @@ def route(ringway, scripted_backend, cleanup):
 @pytest.mark.parametrize("front, back", [
     ("tcp", "tcp"), ("tcp tls", "tcp tls"), ("h1", "h1"), ("h1", "h1 chunked"), ("h1 tls", "h1"), ("h2", "h1 tls"),
     ("h2 open", "h1"), ("h2 open tls", "h1"), ("h1 tls", "h2"), ("h2", "h2"), ("h2 open tls", "h2")])
+@pytest.mark.memory
 def test_a_stalled_reader_holds_under_128_kib(route, front, back):
     route = route(front, back)
     first, *others = (route.start_download() for _ in range(10))

@@ -1,5 +1,7 @@
 """What differs when the binary is built with a sanitizer, and how its reports reach the test that caused them."""
 
+from pathlib import Path
+
 import pytest
 
 from harness.proxy import BINARY
@@ -14,11 +16,13 @@ def report_into(directory, monkeypatch):
     for tool, options in {
         "ASAN": "detect_leaks=1",
         "UBSAN": "print_stacktrace=1",
-        "TSAN": "halt_on_error=1:atexit_sleep_ms=0",
+        "TSAN": f"halt_on_error=1:atexit_sleep_ms=0:suppressions='{Path(__file__).with_name('tsan.suppressions')}'",
     }.items():
         monkeypatch.setenv(f"{tool}_OPTIONS", f"log_path={directory}/report:handle_abort=1:{options}")
 
 
 def fail_on_reports(directory):
     if reports := [path.read_text(errors="replace") for path in directory.iterdir()]:
-        pytest.fail("A sanitizer reported:\n" + "\n".join(reports), pytrace=False)
+        # Printed, since pytest shows only the first error of a teardown.
+        print(*reports, sep="\n")
+        pytest.fail("a sanitizer made a report", pytrace=False)
