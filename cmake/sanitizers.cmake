@@ -32,8 +32,11 @@ function(ringway_tune_sanitized target)
   endif()
   # Only the layers with long loops repay optimising.
   set(options -O0)
-  if(target MATCHES "^ringway_(base|ring|http)$|^fuzz_")
+  if(target MATCHES "^ringway_(base|http)$|^fuzz_")
     set(options -O1)
+  elseif(target STREQUAL "ringway_ring")
+    # The checks make small functions too large to inline, and the linker would pick another layer's slow copies.
+    set(options -O1 -mllvm=-inline-threshold=1000)
   endif()
   # The layers with parsers tell the fuzzers what an input reached.
   if(RINGWAY_SANITIZE STREQUAL "address" AND target MATCHES "^ringway_(base|http|config|route|wire)$")

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -141,7 +142,10 @@ class Api:
 def control_socket(proxy):
     """The only Unix socket named *.sock that the process holds."""
     process = Path(f"/proc/{proxy.process.pid}")
-    held = {os.path.realpath(link).rpartition("/")[2] for link in (process / "fd").iterdir()}
+    held = set()
+    for link in (process / "fd").iterdir():
+        with suppress(FileNotFoundError):  # it has just been closed
+            held.add(os.readlink(link))
     rows = [line.split() for line in (process / "net/unix").read_text().splitlines()]
     [path] = {row[7] for row in rows if len(row) == 8 and f"socket:[{row[6]}]" in held and row[7].endswith(".sock")}
     return Path(path)
