@@ -75,7 +75,7 @@ class Arrivals {
 // What `read` makes of the input, which must be the same however it is split.
 template <class Read>
 auto read_split(std::string_view input, Read read) {
-  const auto whole = read(Arrivals::at_once(input));
+  auto whole = read(Arrivals::at_once(input));
   // Long inputs come in longer pieces, or the copying would be most of the work.
   for (const size_t most : {1 + input.size() / 128, 1 + input.size() / 2})
     REQUIRE(read(Arrivals(input, most)) == whole);
