@@ -18,8 +18,10 @@ class FlowTable {
   // Ends its flows.
   ~FlowTable();
 
-  // Begins to read datagrams.
-  void open() { event_.watch<&FlowTable::on_ready>(loop_, fd_, io::kReadable, *this); }
+  // Begins to read datagrams, unless it does: watching anew would cancel the call that sends the waiting replies.
+  void open() {
+    if (event_.interest() == 0) event_.watch<&FlowTable::on_ready>(loop_, fd_, io::kReadable, *this);
+  }
   // Stops reading them, and ends its flows here.
   void give_up_flows(std::vector<FlowRecord>& records);
   bool is_home_of(const FlowRecord& record) const {
