@@ -52,7 +52,8 @@ void test(std::string_view input) {
   const std::string intact = pin;
   const size_t at = take_byte(input) % pin.size();
   const size_t length = take_byte(input);
-  pin.replace(at, length, input);
+  // Only a few bytes, since the fuzzer learns whole pins from the comparison below.
+  pin.replace(at, length, input.substr(0, 4));
   REQUIRE(rotated.open(pin, key, kNow, nullptr).has_value() == (pin == intact));
 }
 
