@@ -1,10 +1,12 @@
 """UDP listeners: datagrams, flows, and backends that die."""
 
+import ctypes
 import os
 import random
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -70,6 +72,23 @@ def paused(proxy):
         yield
     finally:
         proxy.signal(signal.SIGCONT)
+
+
+@contextmanager
+def worker_paused(proxy):
+    """The only worker meets all that happens meanwhile in one turn. A signal would stop the other threads too."""
+    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
+    threads = Path(f"/proc/{proxy.process.pid}/task").iterdir()
+    [worker] = (int(thread.name) for thread in threads if (thread / "comm").read_text() == "worker-0\n")
+    ptrace = ctypes.CDLL(None).ptrace
+    if ptrace(seize, worker, None, None) != 0:
+        pytest.skip("this machine does not let a process trace its child")
+    try:
+        ptrace(interrupt, worker, None, None)
+        os.waitpid(worker, any_thread)
+        yield
+    finally:
+        ptrace(detach, worker, None, None)
 
 
 def answer_checks(backend, answer):
@@ -261,6 +280,19 @@ def test_flows_survive_a_reload_and_new_ones_follow_it(ringway, udp_backend, cli
     assert proxy.metrics().value(FLOWS) == len(SOURCES)
     after = placement(clients(proxy))
     assert {after[source] for source in SOURCES if after[source] != before[source]} == {"c"}
+
+
+def test_a_reply_that_comes_together_with_a_reload_is_sent(ringway, echo, client):
+    proxy = ringway(udp_config([echo], workers=1))
+    sock = client(proxy.address())
+    assert ask(sock, b"first") == "first"
+    proxy.config["listeners"]["added"] = make_listener(protocol="udp")
+    proxy.write_config()
+    with worker_paused(proxy):
+        echo.send(b"second", echo.received[0][1])
+        proxy.signal(signal.SIGHUP)
+        proxy.wait_for_metric(FLOWS, 0, listener="added")
+    assert sock.recv(100) == b"second"
 
 
 def test_flows_leave_a_removed_backend_after_the_grace(ringway, udp_backend, clients):
