@@ -72,7 +72,9 @@ void Greeting::open(io::Fd fd) {
 
 std::optional<Idle> Greeting::idle() const {
   const base::Clock::duration age = socket_.loop().now() - began_;
-  return age < wire::kTimeToSpeak ? std::nullopt : std::optional(Idle{age, peer_.ip, socket_.holds_input()});
+  if (age < wire::kTimeToSpeak) return std::nullopt;
+  // A trusted proxy is no client, though it may share a /64 with the one that it is about to name.
+  return Idle{age, details_.seat ? peer_.ip : std::nullopt, socket_.holds_input()};
 }
 
 bool Greeting::take_claim(const std::optional<base::Ends>& claimed) {

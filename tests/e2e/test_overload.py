@@ -202,6 +202,18 @@ def test_a_proxy_header_names_the_client_that_is_counted(limited, backend, worke
         busy[1].expect_eof()
 
 
+def test_a_late_proxy_header_from_its_clients_own_network_does_not_make_way_for_itself(limited, backend, new_address):
+    proxy = limited("client", listen=new_address("ipv6"), proxy_protocol=True, trusted_proxies=["::1"])
+    busy = occupy(backend, [served(proxy, first=naming("::2")) for _ in range(MOST)])
+    late = proxy.connect()
+    assert late.is_quiet(1.2)  # by when it counts as idle
+    late.send(naming("::2"))
+    late.expect_end()
+    assert shed(proxy) == {("client", "new"): 1}
+    proxy.wait_for_metric(ACTIVE, MOST)
+    finish(backend, busy)
+
+
 def test_udp_flows_count_and_make_way_once_idle(limited, new_address, cleanup):
     backend = udp.UdpBackend("a", new_address())
     cleanup.callback(backend.kill)
