@@ -57,7 +57,8 @@ def assert_unchanged(proxy):
 def test_the_control_socket_serves_every_documented_operation(cluster):
     api, calls = over_socket(cluster.proxy), READS + PRIVATE + CHANGES
     placement(cluster.proxy, ["/k"] * 5)
-    assert {operation_for(method, target) for method, target, _ in calls} == set(operations()) - {operation_for("POST", "/api/v1/upgrade")}
+    called = {operation_for(method, target) for method, target, _ in calls}
+    assert called == set(operations()) - {operation_for("POST", "/api/v1/upgrade")}
     assert [api.call(*call).status for call in calls] == [200] * len(calls)
 
 
