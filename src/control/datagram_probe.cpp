@@ -12,7 +12,7 @@ DatagramProbe::DatagramProbe(io::Loop& loop, const wire::Dial& dial, Done done)
       socket_(io::connect_datagram_socket(target_->endpoints[target_->preferred])),
       failure_(loop, [this] { fail(error_); }) {
   const io::Datagram question{{}, dial.pool.health.send};
-  error_ = socket_ ? io::send_datagrams(socket_.get(), {&question, 1}).error : errno;
+  error_ = socket_ ? io::send_datagrams(socket_, {&question, 1}).error : errno;
   error_ != 0 ? failure_.start({}) : event_.watch<&DatagramProbe::on_ready>(loop, socket_.get(), io::kReadable, *this);
 }
 

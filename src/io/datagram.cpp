@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "io/address.h"
+#include "io/calls.h"
 
 namespace ringway::io {
 namespace {
@@ -21,7 +22,8 @@ struct Envelope {
     sockaddr_in6 v6;
   } name;
   iovec vector;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(in6_pktinfo))> control;
+  // With room for a time stamp, which a socket from systemd may have been set to give.
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec)) + CMSG_SPACE(sizeof(in6_pktinfo))> control;
 };
 
 template <class Plain>
@@ -31,12 +33,13 @@ Plain data_of(const cmsghdr* header) {
   return plain;
 }
 
-DatagramPath path_of(const Envelope& envelope, const msghdr& message) {
+DatagramPath path_of(const Envelope& envelope, msghdr& message) {
   const auto& [v4, v6] = std::tie(envelope.name.v4, envelope.name.v6);
   const bool is_v4 = v4.sin_family == AF_INET;
   DatagramPath path{
       is_v4 ? base::Ip::of(v4.sin_addr) : base::Ip::of(v6.sin6_addr), {}, is_v4 ? 0 : v6.sin6_scope_id, v4.sin_port};
-  if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) {
+  for (cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr; header = CMSG_NXTHDR(&message, header)) {
+    if (header->cmsg_level == SOL_SOCKET) continue;
     path.local = is_v4 ? base::Ip::of(data_of<in_pktinfo>(header).ipi_spec_dst)
                        : base::Ip::of(data_of<in6_pktinfo>(header).ipi6_addr);
   }
@@ -81,12 +84,27 @@ struct Inbox {
   std::array<std::array<char, kSlotBytes>, kBatch> space;  // left untouched, so that it takes memory only as it is used
 };
 
+Inbox* own_inbox() {
+  thread_local const auto inbox = std::make_unique<Inbox>();
+  return inbox.get();
+}
+
+Received failure() { return {.error = errno == EAGAIN || errno == EINTR ? 0 : errno}; }
+
 }  // namespace
 
+Received receive_one_datagram(const Fd& fd) {
+  Inbox* inbox = own_inbox();
+  const ssize_t size = receive_from(fd, inbox->space[0]);
+  if (size < 0) return failure();
+  inbox->datagrams[0].bytes = {inbox->space[0].data(), static_cast<size_t>(size)};
+  return {{inbox->datagrams.data(), 1}};
+}
+
 Received receive_datagrams(int fd) {
-  thread_local const auto inbox = std::make_unique<Inbox>();
+  Inbox* inbox = own_inbox();
   const int count = recvmmsg(fd, inbox->messages.data(), kBatch, 0, nullptr);
-  if (count < 0) return {.error = errno == EAGAIN || errno == EINTR ? 0 : errno};
+  if (count < 0) return failure();
   for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
     mmsghdr& message = inbox->messages[i];
     inbox->datagrams[i] = {path_of(inbox->envelopes[i], message.msg_hdr), {inbox->space[i].data(), message.msg_len}};
@@ -106,7 +124,8 @@ Fd connect_datagram_socket(const base::Endpoint& endpoint) {
   return {};
 }
 
-Sent send_datagrams(int fd, std::span<const Datagram> datagrams) {
+Sent send_datagrams(const Fd& fd, std::span<const Datagram> datagrams) {
+  if (datagrams.size() == 1) return send_to(fd, datagrams[0].bytes, 0) < 0 ? Sent{0, errno} : Sent{1};
   std::array<iovec, kBatch> vectors;
   std::array<mmsghdr, kBatch> messages;
   Sent sent;
@@ -118,7 +137,7 @@ Sent send_datagrams(int fd, std::span<const Datagram> datagrams) {
       vectors[i] = {const_cast<char*>(bytes.data()), bytes.size()};
       messages[i] = {{.msg_iov = &vectors[i], .msg_iovlen = 1}};
     }
-    const int count = sendmmsg(fd, messages.data(), static_cast<unsigned>(size), 0);
+    const int count = sendmmsg(fd.get(), messages.data(), static_cast<unsigned>(size), 0);
     if (count < 0) return {sent.count, errno};
     sent.count += static_cast<size_t>(count);
     // sendmmsg swallows an error that follows a success, so only single sends can tell what it is.
@@ -150,6 +169,7 @@ size_t ReplyBatch::send() {
       envelope.name.v4 = {AF_INET, path.port, as_v4(path.client)};
       attach(message, IPPROTO_IP, IP_PKTINFO, in_pktinfo{.ipi_spec_dst = as_v4(path.local)});
     }
+    if (path.local == base::Ip()) message.msg_controllen = 0;
   }
   size_t dropped = 0;
   for (size_t done = 0; done < replies_.size();) {

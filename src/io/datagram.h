@@ -17,7 +17,7 @@ namespace ringway::io {
 // The two ends of a client's datagrams, as a listening socket sees them.
 struct DatagramPath {
   base::Ip client;
-  base::Ip local;  // the address that it wrote to
+  base::Ip local;  // the address that it wrote to, if the socket has several
   uint32_t scope = 0;
   uint16_t port = 0;
 
@@ -35,6 +35,8 @@ struct Received {
 };
 
 Received receive_datagrams(int fd);
+// Cheaper where no more are likely to wait. It has no path.
+Received receive_one_datagram(const Fd& fd);
 
 // Sets errno if it fails.
 Fd connect_datagram_socket(const base::Endpoint& endpoint);
@@ -45,7 +47,7 @@ struct Sent {
 };
 
 // On a connected socket.
-Sent send_datagrams(int fd, std::span<const Datagram> datagrams);
+Sent send_datagrams(const Fd& fd, std::span<const Datagram> datagrams);
 
 // Replies that wait to leave a listening socket together, each from the address that its client wrote to.
 class ReplyBatch {

@@ -33,10 +33,11 @@ void prepare_for_streams(const Fd& fd) {
   require(set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1) && set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1));
 }
 
-void prepare_for_datagrams(const Fd& fd, bool is_v4) {
+void prepare_for_datagrams(const Fd& fd, const base::Ip& ip) {
   constexpr int kBufferBytes = 4 * 1024 * 1024;  // the kernel lowers it to net.core.rmem_max and wmem_max
   require(set_option(fd, SOL_SOCKET, SO_RCVBUF, kBufferBytes) && set_option(fd, SOL_SOCKET, SO_SNDBUF, kBufferBytes));
-  require(is_v4 ? set_option(fd, IPPROTO_IP, IP_PKTINFO, 1) : set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1));
+  if (!ip.is_unspecified()) return;
+  require(ip.is_v4() ? set_option(fd, IPPROTO_IP, IP_PKTINFO, 1) : set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1));
 }
 
 // Has the kernel give each new connection to one of the group's first `count` sockets.
@@ -86,7 +87,7 @@ ListenSockets::ListenSockets(std::vector<Fd> fds, Origin origin)
     require(datagrams_ ? !endpoint_.is_unix() : option_of(fd, SO_ACCEPTCONN) != 0);
     require(fcntl(fd.get(), F_SETFL, O_NONBLOCK) == 0 && fcntl(fd.get(), F_SETFD, FD_CLOEXEC) == 0);
     if (origin == Origin::proxy || endpoint_.is_unix()) continue;
-    datagrams_ ? prepare_for_datagrams(fd, endpoint_.ip.is_v4()) : prepare_for_streams(fd);
+    datagrams_ ? prepare_for_datagrams(fd, endpoint_.ip) : prepare_for_streams(fd);
   }
 }
 
@@ -125,7 +126,7 @@ Fd ListenSockets::listen_on_port(bool exclusive) {
   Address address = Address::of(endpoint_);
   Fd fd(socket(address.storage.ss_family, (datagrams_ ? SOCK_DGRAM : SOCK_STREAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   require(fd && (datagrams_ || set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1)));
-  datagrams_ ? prepare_for_datagrams(fd, endpoint_.ip.is_v4()) : prepare_for_streams(fd);
+  datagrams_ ? prepare_for_datagrams(fd, endpoint_.ip) : prepare_for_streams(fd);
   if (!endpoint_.ip.is_v4()) require(set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0));
   // With SO_REUSEPORT already set, bind would quietly join another process and share its traffic.
   require(set_option(fd, SOL_SOCKET, SO_REUSEPORT, exclusive ? 0 : 1));

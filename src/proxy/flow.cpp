@@ -76,7 +76,7 @@ void Flow::forward(std::span<const io::Datagram> datagrams) {
   note_traffic();
   auto& dropped = listener().counters().dropped_datagrams;
   while (socket_ && !datagrams.empty()) {
-    const io::Sent sent = io::send_datagrams(socket_.get(), datagrams);
+    const io::Sent sent = io::send_datagrams(socket_, datagrams);
     for (const io::Datagram& datagram : datagrams.first(sent.count)) {
       backend().counters().traffic.sent.add(datagram.bytes.size());
       note_bytes(datagram.bytes.size(), 0);
@@ -98,7 +98,9 @@ void Flow::forward(std::span<const io::Datagram> datagrams) {
 }
 
 void Flow::on_ready(short /*ready*/) {
-  const io::Received received = io::receive_datagrams(socket_.get());
+  // A question mostly has one answer. What comes unasked may be a stream.
+  const io::Received received =
+      has_unanswered_ ? io::receive_one_datagram(socket_) : io::receive_datagrams(socket_.get());
   if (received.error != 0 && received.error != EMSGSIZE) return on_error(received.error);
   if (received.datagrams.empty()) return;
   note_traffic();
