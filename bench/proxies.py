@@ -143,6 +143,8 @@ class Haproxy(Proxy):
             "tune.pool-high-fd-ratio 95",
         ]
         bind = f"bind {HOST}:{setup.port} backlog 4096"
+        if workload.close:
+            bind += " defer-accept"
         if workload.tls:
             bind += f" ssl crt {setup.certificate} ssl-min-ver TLSv1.3 alpn h2,http/1.1"
         service = [f"mode {workload.protocol}", bind, "hash-type consistent"]
@@ -195,8 +197,8 @@ class Nginx(Proxy):
     name = "nginx"
 
     def arguments(self, setup: Setup) -> list[str]:
-        # So that one wake-up reads every waiting datagram.
-        multi_accept = "on" if setup.workload.protocol == "udp" else "off"
+        # So that one wake-up reads every waiting datagram, or accepts every waiting connection.
+        multi_accept = "on" if setup.workload.protocol == "udp" or setup.workload.close else "off"
         config = f"""
             load_module /usr/lib/nginx/modules/ngx_stream_module.so;
             daemon off;
@@ -218,6 +220,8 @@ class Nginx(Proxy):
             listen += " reuseport"  # or one worker takes nearly every connection
         if setup.workload.protocol == "udp":
             return f"{listen} udp rcvbuf=4m sndbuf=4m;"
+        if setup.workload.close:
+            listen += " deferred"
         if not setup.workload.tls:
             return f"{listen} backlog=4096;"
         return f"""{listen} backlog=4096 ssl http2;

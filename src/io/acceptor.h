@@ -18,6 +18,10 @@ class Acceptor final : private Timer {
 
   Acceptor(Loop& loop, int fd, OnAccept on_accept);
 
+  // If so, then while connections come fast, the kernel keeps each back until its first bytes are there too, or for a
+  // second. That saves a wake-up and three system calls. It is not always on, because closing the socket drops those
+  // that are kept back without a word.
+  void set_client_speaks_first(bool speaks_first);
   // Takes the connections that are already queued, which closing the socket would reset.
   void accept_queued();
 
@@ -25,10 +29,14 @@ class Acceptor final : private Timer {
   void on_ready(short ready);
   void on_timer() override;
   void accept(unsigned most);
+  void review_pace();
 
   int fd_;
   OnAccept on_accept_;
   Event event_;
+  std::optional<bool> client_speaks_first_;
+  unsigned recent_ = 0;  // connections since the last review
+  FunctionTimer review_;
 };
 
 }  // namespace ringway::io

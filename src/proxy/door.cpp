@@ -16,6 +16,13 @@ Door::Door(Context& context, Doorman& doorman, std::shared_ptr<const io::ListenS
   }
 }
 
+void Door::lead_to(LocalListener& listener) {
+  listener_ = &listener;
+  const config::Listener& settings = listener.settings();
+  const bool speaks_first = settings.protocol == config::Protocol::http || settings.tls || settings.proxy_protocol;
+  for (io::Acceptor& acceptor : acceptors_) acceptor.set_client_speaks_first(speaks_first);
+}
+
 void Door::admit_queued() {
   for (io::Acceptor& acceptor : acceptors_) acceptor.accept_queued();
 }

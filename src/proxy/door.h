@@ -15,7 +15,7 @@ class Door {
   Door(const Door&) = delete;
   ~Door() { loop_.keep_for_a_turn(std::move(sockets_)); }
 
-  void lead_to(LocalListener& listener) { listener_ = &listener; }
+  void lead_to(LocalListener& listener);
   void admit_queued();
   // One for each of its UDP sockets.
   std::list<FlowTable>& flow_tables() { return flow_tables_; }
