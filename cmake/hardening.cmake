@@ -4,7 +4,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Debug")
 endif()
 
 # Some compilers define _FORTIFY_SOURCE themselves.
-add_compile_options(-fPIE -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3)
+add_compile_options(-fPIE -fno-plt -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3)
 add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack)
 
 # These depend on the processor.

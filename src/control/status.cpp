@@ -152,12 +152,10 @@ std::string render_hot_keys(const route::Pool& pool) {
   for (const route::HotKeys::Entry& entry : report.entries) {
     const double certain = entry.count - entry.inherited;
     if (keys.size() == kMaxHotKeys || certain <= kLeastHotShare * report.total) break;
-    const auto source =
-        std::ranges::find(sources, entry.source, [](const auto& key) { return config::to_string(key); });
-    if (source == sources.end()) continue;  // a reload took it away
+    if (std::ranges::count(sources, entry.source) == 0) continue;  // a reload took it away
     const ring::Index owner = serving_owner(pool, entry.hash);
-    keys.push_back({{"source", entry.source},
-                    {route::is_sensitive(*source) ? "digest" : "key", entry.key},
+    keys.push_back({{"source", config::to_string(entry.source)},
+                    {route::is_sensitive(entry.source) ? "digest" : "key", entry.key},
                     {"share", std::min(certain / report.total, 1.0)},
                     {"backend", owner == ring::kNobody ? Json() : Json(pool.config->backends[owner].name)}});
   }

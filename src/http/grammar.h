@@ -31,6 +31,9 @@ inline constexpr CharSet kTokenChars("!#$%&'*+-.^_`|~");
 // The first control character other than a tab, or `end`.
 const char* find_control(const char* from, const char* end);
 
+// The first byte that is no token character. There must be one before `end`.
+const char* skip_token(const char* from, const char* end);
+
 // A host with an optional port, and nothing else.
 bool is_valid_authority(std::string_view text);
 

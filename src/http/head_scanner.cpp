@@ -29,8 +29,7 @@ Scan HeadScanner::read_fields(size_t most, Fields& fields) {
     if (const Scan scan = read_line(line); scan != Scan::complete) return scan;
 
     // The line's end stops both loops.
-    const char* cursor = line.data();
-    while (kTokenChars.has(*cursor)) ++cursor;
+    const char* cursor = skip_token(line.data(), end_);
     const std::string_view name(line.data(), cursor);
     while (lenient_ && base::is_blank(*cursor)) ++cursor;
     if (*cursor != ':') return Scan::malformed;

@@ -85,7 +85,8 @@ std::string_view Tls::decrypt(std::string_view bytes, base::Buffer& wire) {
   space.resize(std::max(space.size(), bytes.size() + 2 * SSL3_RT_MAX_PLAIN_LENGTH));
   input_ = bytes;
   wire_ = &wire;
-  ERR_clear_error();
+  // Looking costs far less than clearing.
+  if (ERR_peek_error() != 0) ERR_clear_error();
   size_t filled = 0;
   int result = 0;
   do {

@@ -171,16 +171,27 @@ bool Identity::install(SSL* connection) const {
   return SSL_use_cert_and_key(connection, parts_->leaf.get(), parts_->key.get(), parts_->chain.get(), 1) == 1;
 }
 
+bool Identity::install(SSL_CTX* context) const {
+  return SSL_CTX_use_cert_and_key(context, parts_->leaf.get(), parts_->key.get(), parts_->chain.get(), 1) == 1;
+}
+
 TlsServer::TlsServer(Options options)
     : identities_(std::move(options.identities)), context_(make_context(TLS_server_method())) {
   // Backwards, since of two with the same name and type of key, the one installed last is used.
   for (const auto& identity : std::views::reverse(identities_)) {
     for (const std::string& name : identity->names()) by_name_[name].push_back(identity.get());
   }
-  SSL_CTX_set_cert_cb(
-      get(),
-      [](SSL* connection, void* self) { return static_cast<TlsServer*>(self)->install_identities(connection) ? 1 : 0; },
-      this);
+  // Installing one checks it anew, so with no choice to make that is done once.
+  if (identities_.size() == 1) {
+    require(identities_.front()->install(get()), "the certificate cannot be used");
+  } else {
+    SSL_CTX_set_cert_cb(
+        get(),
+        [](SSL* connection, void* self) {
+          return static_cast<TlsServer*>(self)->install_identities(connection) ? 1 : 0;
+        },
+        this);
+  }
   // Acknowledging the name keeps it with the session, for when that is resumed.
   SSL_CTX_set_tlsext_servername_callback(get(), +[](SSL*, int*, void*) { return SSL_TLSEXT_ERR_OK; });
   if (options.tls13_only) SSL_CTX_set_min_proto_version(get(), TLS1_3_VERSION);

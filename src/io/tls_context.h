@@ -25,6 +25,7 @@ class Identity {
   const std::vector<std::string>& names() const { return names_; }
   int64_t expires() const { return expires_; }
   bool install(ssl_st* connection) const;
+  bool install(ssl_ctx_st* context) const;
 
  private:
   struct Parts;

@@ -8,7 +8,30 @@
 
 namespace ringway::route {
 
+namespace {
+
 using Kind = config::KeyPart::Kind;
+
+// With a NUL at its end.
+std::array<char, 17> digest_text(std::string_view key) {
+  std::array<unsigned char, crypto_generichash_BYTES_MIN> hash{};
+  crypto_generichash(hash.data(), hash.size(), reinterpret_cast<const unsigned char*>(key.data()), key.size(), nullptr,
+                     0);
+  std::array<char, 17> text{};
+  sodium_bin2hex(text.data(), text.size(), hash.data(), text.size() / 2);
+  return text;
+}
+
+void show_key(const config::KeySource& source, std::string_view key, std::string& out) {
+  base::Ip::Text address;
+  if (is_sensitive(source)) {
+    out = digest_text(key).data();
+  } else {
+    out = is_address(source) ? base::Ip::from_bytes(key).format(address) : key.substr(0, 200);
+  }
+}
+
+}  // namespace
 
 void HotKeys::add(uint64_t hash, const Key& key, double weight, base::Time now) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
@@ -20,7 +43,11 @@ void HotKeys::add(uint64_t hash, const Key& key, double weight, base::Time now) 
   if (entry == entries.end()) {
     entry =
         entries.size() < kSize ? entries.emplace(entries.end()) : std::ranges::min_element(entries, {}, &Entry::count);
-    *entry = {hash, entry->count, entry->count, config::to_string(*key.source), show_key(*key.source, key.bytes)};
+    // Member by member, which reuses their memory.
+    entry->hash = hash;
+    entry->inherited = entry->count;
+    entry->source = *key.source;
+    show_key(*key.source, key.bytes, entry->key);
   }
   entry->count += weight;
 }
@@ -56,18 +83,6 @@ bool is_sensitive(const config::KeySource& source) {
   });
 }
 
-std::string digest_of(std::string_view key) {
-  std::array<unsigned char, crypto_generichash_BYTES_MIN> hash{};
-  crypto_generichash(hash.data(), hash.size(), reinterpret_cast<const unsigned char*>(key.data()), key.size(), nullptr,
-                     0);
-  std::array<char, 17> text{};
-  return sodium_bin2hex(text.data(), text.size(), hash.data(), text.size() / 2);
-}
-
-std::string show_key(const config::KeySource& source, std::string_view key) {
-  if (is_sensitive(source)) return digest_of(key);
-  if (is_address(source)) return base::Ip::from_bytes(key).to_string();
-  return std::string(key.substr(0, 200));
-}
+std::string digest_of(std::string_view key) { return digest_text(key).data(); }
 
 }  // namespace ringway::route

@@ -19,8 +19,8 @@ class HotKeys {
     uint64_t hash = 0;
     double count = 0;      // at most this much of the traffic was the key's
     double inherited = 0;  // and at least `count` less this
-    std::string source;
-    std::string key;  // as show_key gives it
+    config::KeySource source;
+    std::string key;  // its digest if the source is sensitive; otherwise as text, cut at 200 bytes
   };
   struct Report {
     double total = 0;
@@ -73,7 +73,5 @@ class Sampler {
 bool is_sensitive(const config::KeySource& source);
 // 16 hexadecimal digits, the same for the same bytes from any source.
 std::string digest_of(std::string_view key);
-// The digest if the source is sensitive; otherwise the key as text, cut at 200 bytes.
-std::string show_key(const config::KeySource& source, std::string_view key);
 
 }  // namespace ringway::route

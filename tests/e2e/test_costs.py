@@ -11,7 +11,7 @@ from harness.wait import wait_until
 
 REQUESTS = 1000
 STRAY = REQUESTS // 10  # what timers may do meanwhile, far short of once for each request
-SESSIONS = 8  # few, since a sampled key allocates its digest as it enters the table of hot keys
+SESSIONS = 300  # more than the table of hot keys holds
 FIELDS = ["User-Agent: Mozilla/5.0 (X11; Linux x86_64)", "Accept: text/html", "Accept-Encoding: gzip, deflate, br"]
 
 
@@ -63,4 +63,4 @@ def test_a_request_allocates_nothing(serve):
         assert len(counts) == 3, log
         return sum(map(int, counts))
 
-    assert allocations(10 + REQUESTS) - allocations(10) < STRAY
+    assert allocations(2 * REQUESTS) - allocations(REQUESTS) < STRAY
