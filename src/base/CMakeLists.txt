@@ -1,5 +1,5 @@
 find_package(spdlog REQUIRED)
 ringway_library(base PUBLIC fmt::fmt Boost::headers Threads::Threads PRIVATE spdlog::spdlog)
 if(RINGWAY_SANITIZE STREQUAL "address")
-  set_source_files_properties(stock.cpp PROPERTIES COMPILE_DEFINITIONS RINGWAY_ASAN)
+  set_source_files_properties(slabs.cpp stock.cpp PROPERTIES COMPILE_DEFINITIONS RINGWAY_ASAN)
 endif()

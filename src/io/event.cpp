@@ -1,17 +1,25 @@
 #include "io/event.h"
 
+#include <algorithm>
 #include <new>
 
 #include "io/loop.h"
 
 namespace ringway::io {
 
-void Event::watch(Loop& loop, int fd, short interest, event_callback_fn callback, void* target) {
+timeval to_timeval(base::Duration delay) {
+  const int64_t milliseconds = std::max<int64_t>(delay.count(), 0);
+  return {milliseconds / 1000, milliseconds % 1000 * 1000};
+}
+
+void Event::add(Loop& loop, int fd, short flags, event_callback_fn callback, void* target,
+                std::optional<base::Duration> limit) {
   stop();
-  if (interest == 0) return;
-  event_assign(&event_, loop.base(), fd, static_cast<short>(interest | EV_PERSIST), callback, target);
+  if ((flags & (kReadable | kWritable)) == 0) return;
+  event_assign(&event_, loop.base(), fd, flags, callback, target);
+  const timeval delay = to_timeval(limit.value_or(base::Duration()));
   // With the change list it makes no system call, so only memory can be lacking.
-  if (event_add(&event_, nullptr) != 0) throw std::bad_alloc();
+  if (event_add(&event_, limit ? &delay : nullptr) != 0) throw std::bad_alloc();
 }
 
 void Event::stop() {

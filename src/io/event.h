@@ -5,6 +5,9 @@
 #include <event2/event_struct.h>
 
 #include <functional>
+#include <optional>
+
+#include "base/clock.h"
 
 namespace ringway::io {
 
@@ -12,6 +15,9 @@ class Loop;
 
 constexpr short kReadable = EV_READ;
 constexpr short kWritable = EV_WRITE;
+
+// Not below zero.
+timeval to_timeval(base::Duration delay);
 
 // Stop watching before the descriptor is closed.
 class Event {
@@ -24,9 +30,12 @@ class Event {
   // Calls `(target.*Method)(ready)` for as long as one of `interest` holds. Replaces the earlier interest.
   template <auto Method, class Target>
   void watch(Loop& loop, int fd, short interest, Target& target) {
-    watch(
-        loop, fd, interest, [](int, short ready, void* self) { (static_cast<Target*>(self)->*Method)(ready); },
-        &target);
+    add(loop, fd, static_cast<short>(interest | EV_PERSIST), call<Method, Target>, &target, std::nullopt);
+  }
+  // Calls it once: with kReadable, or without when the limit has passed.
+  template <auto Method, class Target>
+  void await_input(Loop& loop, int fd, base::Duration limit, Target& target) {
+    add(loop, fd, kReadable, call<Method, Target>, &target, limit);
   }
   // While it watches: calls it once more in this turn, after the events that are ready already.
   void raise_later(short ready) { event_active(&event_, ready, 0); }
@@ -34,7 +43,12 @@ class Event {
   short interest() const { return event_.ev_events & (kReadable | kWritable); }
 
  private:
-  void watch(Loop& loop, int fd, short interest, event_callback_fn callback, void* target);
+  template <auto Method, class Target>
+  static void call(int /*fd*/, short ready, void* target) {
+    (static_cast<Target*>(target)->*Method)(ready);
+  }
+  void add(Loop& loop, int fd, short flags, event_callback_fn callback, void* target,
+           std::optional<base::Duration> limit);
 
   event event_{};
 };

@@ -79,6 +79,13 @@ void Socket::take_over(Socket& other) {
   settle_later();
 }
 
+Fd Socket::release() {
+  event_.stop();
+  Fd fd = std::move(fd_);
+  close();
+  return fd;
+}
+
 void Socket::resume() {
   if (!paused_) return;
   paused_ = false;

@@ -67,6 +67,8 @@ class Socket final : private Timer {
                Prelude prelude = {});
   // Moves the connection here with its unused input and unwritten output.
   void take_over(Socket& other);
+  // Gives up a connection that has no TLS and no bytes waiting.
+  Fd release();
   // For a socket that may outlive its `traffic`.
   void stop_counting() { traffic_ = nullptr; }
   // From within on_data: the bytes that it leaves unused begin a TLS handshake.

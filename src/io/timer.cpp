@@ -29,8 +29,7 @@ void TimerQueue::insert(Timer& timer) {
 void TimerQueue::set_alarm() {
   if (timers_.empty() || timers_.begin()->queued_for_ >= alarm_time_) return;
   alarm_time_ = timers_.begin()->queued_for_;
-  const auto wait = std::max(std::chrono::ceil<base::Duration>(alarm_time_ - loop_.now()), base::Duration::zero());
-  const timeval delay{wait.count() / 1000, wait.count() % 1000 * 1000};
+  const timeval delay = to_timeval(std::chrono::ceil<base::Duration>(alarm_time_ - loop_.now()));
   if (evtimer_add(&alarm_, &delay) != 0) throw std::bad_alloc();
 }
 

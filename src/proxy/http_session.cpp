@@ -2,6 +2,7 @@
 
 #include "http/grammar.h"
 #include "proxy/exchange.h"
+#include "proxy/parked.h"
 #include "wire/reply.h"
 
 namespace ringway::proxy {
@@ -9,8 +10,8 @@ namespace ringway::proxy {
 HttpSession::HttpSession(LocalListener& listener, route::Peer peer)
     : Session(listener), peer_(std::move(peer)), http1_(listener.context().loop, *this) {}
 
-void HttpSession::start() {
-  http1_.start();
+void HttpSession::start(const wire::Silence& so_far) {
+  http1_.start(so_far);
   // Its handshake may have outlasted the listener.
   if (listener().is_retired()) drain();
 }
@@ -24,6 +25,13 @@ bool HttpSession::on_http2(io::Socket& socket, std::string_view unread) {
   socket.keep_input(unread);
   http2_ = std::make_unique<wire::Http2Server>(socket, static_cast<wire::ServerEvents&>(*this));
   if (listener().is_retired()) drain();
+  return true;
+}
+
+bool HttpSession::on_silence(io::Socket& socket, const wire::Silence& silence) {
+  if (peer_.details || !private_.empty()) return false;
+  io::spawn<Parked>(listener(), socket.release(), peer_.ip, silence);
+  end();
   return true;
 }
 

@@ -5,19 +5,20 @@
 #include <memory>
 #include <optional>
 
+#include "base/slabs.h"
 #include "proxy/local_listener.h"
 #include "wire/http1_server.h"
 #include "wire/http2_server.h"
 
 namespace ringway::proxy {
 
-class HttpSession final : public Session, private wire::ServerEvents {
+class HttpSession final : public Session, public base::OnSlabs<HttpSession>, private wire::ServerEvents {
  public:
   HttpSession(LocalListener& listener, route::Peer peer);
 
   // Open its socket, and then start.
   io::Socket& socket() { return http1_.socket(); }
-  void start();
+  void start(const wire::Silence& so_far = {});
   void drain() override { http2_ ? http2_->drain() : http1_.drain(); }
   void abort() override { http2_ ? http2_->abort() : http1_.abort(); }
   std::optional<Idle> idle() const override;
@@ -41,6 +42,7 @@ class HttpSession final : public Session, private wire::ServerEvents {
   void on_request(wire::ClientStream& stream, http::Request& request) override;
   void on_refused(wire::ClientStream& stream, int status) override;
   bool on_http2(io::Socket& socket, std::string_view unread) override;
+  bool on_silence(io::Socket& socket, const wire::Silence& silence) override;
   void on_closed() override { end(); }
 
   route::Peer peer_;

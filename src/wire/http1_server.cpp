@@ -11,12 +11,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A request may be on its way when an idle connection is told to drain; closing at once would fail it.
-constexpr base::Duration kLastCall = 500ms;
 // How long a closing connection reads on, so that input does not draw a reset that destroys the response.
 constexpr base::Duration kLinger = 5s;
 // A last request is mostly answered before its socket need ever be watched. After this it is, so that a reset is seen.
 constexpr base::Duration kUnwatched = 100ms;
+constexpr base::Duration kSilence = 1s;
 constexpr std::string_view kHttp2Preface = "PRI * HTTP/2.0\r\n";
 
 }  // namespace
@@ -24,6 +23,11 @@ constexpr std::string_view kHttp2Preface = "PRI * HTTP/2.0\r\n";
 void Http1Server::open(io::Fd fd, base::Traffic* traffic) {
   socket_.open(std::move(fd), traffic);
   await_request();
+}
+
+void Http1Server::start(const Silence& so_far) {
+  is_first_ = so_far.is_new;
+  so_far.length == 0ms ? await_request() : socket_.expire_after(owner_.settings().timeouts.idle - so_far.length);
 }
 
 void Http1Server::drain() {
@@ -34,7 +38,8 @@ void Http1Server::drain() {
 std::optional<base::Clock::duration> Http1Server::idle_time() const {
   if (input_ != Input::head || socket_.has_output() || draining_) return std::nullopt;
   const config::ClientTimeouts& timeouts = owner_.settings().timeouts;
-  const base::Clock::duration waited = (scanned_ != 0 ? timeouts.request_head : timeouts.idle) - socket_.time_left();
+  const base::Duration limit = scanned_ != 0 ? timeouts.request_head : times_silence_ ? kSilence : timeouts.idle;
+  const base::Clock::duration waited = limit - socket_.time_left();
   // What it holds is half a head, or a pipelined request that is about to be read.
   if ((is_first_ || socket_.holds_input()) && waited < kTimeToSpeak) return std::nullopt;
   return waited;
@@ -228,9 +233,19 @@ void Http1Server::finish() {
 void Http1Server::await_request() {
   // The short wait is for a request, and must not fall on a response that turns out not to fit.
   if (draining_) socket_.send_now();
+  const base::Duration limit = draining_ ? last_call(is_first_) : owner_.settings().timeouts.idle;
+  times_silence_ = !draining_ && limit > kSilence && !socket_.congested();
   if (socket_.congested()) return;
-  socket_.expire_when_idle(draining_ ? kLastCall : owner_.settings().timeouts.idle);
+  socket_.expire_when_idle(times_silence_ ? kSilence : limit);
   socket_.resume();
+}
+
+void Http1Server::on_silence() {
+  times_silence_ = false;
+  const config::ClientTimeouts& timeouts = owner_.settings().timeouts;
+  if (socket_.has_output()) return socket_.expire_when_idle(timeouts.stall);
+  closed_ = !socket_.holds_input() && owner_.on_silence(socket_, {kSilence, is_first_});
+  if (!closed_) socket_.expire_after(timeouts.idle - kSilence);
 }
 
 void Http1Server::close_in_stages() {
@@ -259,6 +274,7 @@ void Http1Server::on_eof() {
 }
 
 void Http1Server::on_timeout() {
+  if (times_silence_ && input_ == Input::head && scanned_ == 0) return on_silence();
   const bool was_unwatched = said_goodbye_;
   said_goodbye_ = false;
   if (was_unwatched) socket_.resume();

@@ -17,7 +17,7 @@ class Http1Server final : private io::SocketHandler, private ClientStream {
   // Or open this, and then `start`.
   io::Socket& socket() { return socket_; }
   const io::Socket& socket() const { return socket_; }
-  void start() { await_request(); }
+  void start(const Silence& so_far);
   // Closes once the current request, or one that is about to arrive, has been answered.
   void drain();
   // How long it has waited for a request; none if closing it would lose one.
@@ -55,6 +55,7 @@ class Http1Server final : private io::SocketHandler, private ClientStream {
   void fail_request(int status);
   void refuse(int status);
   void await_request();
+  void on_silence();
   void close_in_stages();
   void close();
 
@@ -71,6 +72,7 @@ class Http1Server final : private io::SocketHandler, private ClientStream {
   bool said_goodbye_ : 1 = false;  // the client asked to close, and sent nothing after that head
   bool awaits_continue_ : 1 = false;
   bool is_first_ : 1 = true;
+  bool times_silence_ : 1 = false;  // the deadline is the one for on_silence
   bool draining_ : 1 = false;
   bool closed_ : 1 = false;
   io::Socket socket_;

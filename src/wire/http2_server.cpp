@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // How long requests that crossed the first GOAWAY are awaited, if the client does not answer the ping that follows it.
-constexpr base::Duration kLastCall = 1s;
+constexpr base::Duration kPingPatience = 1s;
 constexpr base::Duration kLinger = 2s;
 
 }  // namespace
@@ -169,7 +169,7 @@ void Http2Server::drain() {
   // Behind the notice, which a PING would overtake if both waited together.
   ping_is_due_ = true;
   want_output();
-  socket_.expire_after(kLastCall);
+  socket_.expire_after(kPingPatience);
 }
 
 std::optional<base::Clock::duration> Http2Server::idle_time() const {
