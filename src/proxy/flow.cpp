@@ -73,6 +73,7 @@ void Flow::attempt() {
 }
 
 void Flow::forward(std::span<const io::Datagram> datagrams) {
+  expects_lone_reply_ = datagrams.size() == 1 && !(served_ && last_traffic_ == loop().now());
   note_traffic();
   auto& dropped = listener().counters().dropped_datagrams;
   while (socket_ && !datagrams.empty()) {
@@ -98,9 +99,10 @@ void Flow::forward(std::span<const io::Datagram> datagrams) {
 }
 
 void Flow::on_ready(short /*ready*/) {
-  // A question mostly has one answer. What comes unasked may be a stream.
-  const io::Received received =
-      has_unanswered_ ? io::receive_one_datagram(socket_) : io::receive_datagrams(socket_.get());
+  // A question mostly has one answer. What comes unasked may be a stream, and so may traffic both ways in one turn:
+  // reading that one by one would fall behind.
+  const bool is_lone = std::exchange(expects_lone_reply_, false) && last_traffic_ != loop().now();
+  const io::Received received = is_lone ? io::receive_one_datagram(socket_) : io::receive_datagrams(socket_.get());
   if (received.error != 0 && received.error != EMSGSIZE) return on_error(received.error);
   if (received.datagrams.empty()) return;
   note_traffic();

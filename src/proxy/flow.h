@@ -43,6 +43,7 @@ class Flow final : public Session, private Dispatch, private io::Timer {
   // The latest datagram, until a reply comes. If the backend refuses it, it goes to the successor.
   base::Buffer unanswered_;
   bool has_unanswered_ = false;
+  bool expects_lone_reply_ = false;
   bool served_ = false;
   std::shared_ptr<void> seat_;
   io::Fd socket_;

@@ -473,3 +473,21 @@ def test_two_udp_listeners_cannot_share_an_address(ringway):
     result = ringway(config, start=False).command("check")
     assert result.returncode == 1
     assert str(config["listeners"]["web"]["listen"]) in result.stderr
+
+
+def test_replies_keep_pace_with_a_client_that_never_pauses(ringway, udp_backend):
+    """The backend is the client too, so that one socket sees both directions in their order."""
+    count = 96
+    both = udp_backend()
+    both.handler = lambda _data: []
+    proxy = ringway(udp_config([both], workers=1))
+    both.send(b"hello", proxy.address().sockaddr)
+    wait_until(lambda: both.received, "the flow to open")
+    _, flow = both.received.pop()
+    with paused(proxy):
+        for _ in range(count):
+            both.send(b"?", proxy.address().sockaddr)
+            both.send(b"!", flow)
+    wait_until(lambda: len(both.received) == 2 * count, "every datagram")
+    order = b"".join(data for data, _ in both.received)
+    assert order.rstrip(b"!").count(b"!") >= count // 3
