@@ -1,5 +1,7 @@
 #include "wire/http1_server.h"
 
+#include <algorithm>
+
 #include "http/parser.h"
 #include "io/loop.h"
 #include "wire/http1_body.h"
@@ -15,6 +17,7 @@ using namespace std::chrono_literals;
 constexpr base::Duration kLinger = 5s;
 // A last request is mostly answered before its socket need ever be watched. After this it is, so that a reset is seen.
 constexpr base::Duration kUnwatched = 100ms;
+// After this long without a request, the owner is offered the connection.
 constexpr base::Duration kSilence = 1s;
 constexpr std::string_view kHttp2Preface = "PRI * HTTP/2.0\r\n";
 
@@ -27,7 +30,9 @@ void Http1Server::open(io::Fd fd, base::Traffic* traffic) {
 
 void Http1Server::start(const Silence& so_far) {
   is_first_ = so_far.is_new;
-  so_far.length == 0ms ? await_request() : socket_.expire_after(owner_.settings().timeouts.idle - so_far.length);
+  if (so_far.length == 0ms) return await_request();
+  // A reload may have shortened the timeout. A deadline in the past could come before the read of what has arrived.
+  socket_.expire_after(std::max<base::Duration>(owner_.settings().timeouts.idle - so_far.length, 0ms));
 }
 
 void Http1Server::drain() {
@@ -287,7 +292,8 @@ void Http1Server::on_timeout() {
     return socket_.expire_when_idle(owner_.settings().timeouts.stall);
   }
   if (input_ == Input::body) return fail_request(408);
-  input_ == Input::head&& scanned_ != 0 ? refuse(408) : close();
+  if (input_ == Input::head && scanned_ != 0) return refuse(408);
+  close();
 }
 
 void Http1Server::on_error(int /*error*/) {

@@ -59,6 +59,17 @@ def test_the_idle_timeout_counts_from_the_last_request_whatever_blank_lines_come
     silent.expect_eof()
 
 
+def test_its_request_is_answered_after_a_reload_has_shortened_the_idle_timeout(start):
+    proxy = start(workers=1)
+    clients = [served(proxy) for _ in range(100)]
+    assert clients[-1].is_quiet(SILENCE)
+    proxy.config["listeners"]["web"]["timeouts"] = {"idle": "1s"}
+    proxy.reload()
+    for client in clients:
+        client.send(request())
+    assert {client.read_response().status for client in clients} == {200}
+
+
 def test_it_makes_way_at_a_limit_and_has_a_last_call_at_a_stop(start):
     proxy = start(limits={"connections": 2}, workers=1, stop={"timeout": "30s"})
     oldest = served(proxy)
@@ -100,4 +111,4 @@ def test_its_memory_goes_back_to_the_system(start):
     before = proxy.resident_bytes()
     for _ in range(count):
         served(proxy)
-    wait_until(lambda: proxy.resident_bytes() - before < 400 * count, lambda: f"{proxy.resident_bytes() - before} to fall")
+    wait_until(lambda: proxy.resident_bytes() - before < 400 * count, "its memory to fall")
