@@ -145,8 +145,8 @@ void print(const Json& status, bool all) {
                            reload.at("ok").get<bool>() ? "" : "; the last reload failed"));
   }
   for (const Json& old : status.value("old_processes", Json::array())) {
-    print_line(fmt::format("old process {} ({}): finishing {} connections", text(old.at("pid")),
-                           text(old.at("version")), text(old.at("active"))));
+    print_line(fmt::format("old process {} ({}): finishing {} connection{}", text(old.at("pid")),
+                           text(old.at("version")), text(old.at("active")), old.at("active") == 1 ? "" : "s"));
   }
   for (const Json& listener : status.at("listeners")) {
     print_line(fmt::format("listener {}: {} on {}, {} open", text(listener.at("name")), text(listener.at("protocol")),

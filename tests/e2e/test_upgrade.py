@@ -154,7 +154,9 @@ def test_status_and_a_drain_count_every_old_process(proxy, slow, background):
     assert api.backends("active", "held") == {"slow": 3}
     assert {each["name"]: each["active"] for each in api.status()["listeners"]} == {"web": 0, "held": 3}
     assert proxy.metrics().value("ringway_old_processes") == 2
-    assert f"old process {elder.pid} " in output_of(proxy, "status")
+    lines = [line.split() for line in output_of(proxy, "status").splitlines() if line.startswith("old process ")]
+    told = {int(words[2]): " ".join(words[-2:]) for words in lines}
+    assert told == {eldest.pid: "1 connection", elder.pid: "2 connections"}
 
     drain = background(json_of, proxy, "drain", "held/slow", "--wait")
     wait_until(lambda: api.backends("state", "held") == {"slow": "drain"}, "the drain to begin")
