@@ -2,11 +2,11 @@
 #include <openssl/ssl.h>
 
 #include <array>
-#include <fstream>
 #include <memory>
 #include <mutex>
 #include <thread>
 
+#include "requests.h"
 #include "sockets.h"
 #include "tally.h"
 
@@ -15,14 +15,11 @@ namespace {
 
 class Load {
  public:
-  // In the file, a NUL ends each request.
-  Load(const sockaddr_in& proxy, const char* requests_file) : proxy_(proxy) {
-    std::ifstream file(requests_file);
-    for (std::string request; std::getline(file, request, '\0');) requests_.push_back(request);
-  }
+  Load(const sockaddr_in& proxy, size_t clients, const char* requests_file)
+      : proxy_(proxy), clients_(clients), requests_(read_requests(requests_file)) {}
 
-  Tally run(size_t clients) {
-    std::vector<std::thread> threads(clients);
+  Tally run() {
+    std::vector<std::thread> threads(clients_);
     for (std::thread& thread : threads) thread = std::thread(&Load::keep_asking, this);
     for (std::thread& thread : threads) thread.join();
     return tally_;
@@ -59,6 +56,7 @@ class Load {
   }
 
   sockaddr_in proxy_;
+  size_t clients_;
   std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context_{SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
   std::vector<std::string> requests_;
   std::atomic<size_t> turn_ = 0;
@@ -71,11 +69,5 @@ class Load {
 
 int main(int argc, char** argv) {
   using namespace ringway::bench;
-  if (argc != 4) {
-    std::fputs("usage: bench_handshake_load PORT CLIENTS REQUESTS_FILE\n", stderr);
-    return 2;
-  }
-  std::signal(SIGPIPE, SIG_IGN);
-  stop_on_interrupt();
-  Load(loopback(argv[1]), argv[3]).run(std::stoul(argv[2])).print();
+  return run_load<Load>(argc, argv, "bench_handshake_load PORT CLIENTS REQUESTS_FILE");
 }

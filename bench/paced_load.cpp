@@ -5,10 +5,10 @@
 
 #include <array>
 #include <deque>
-#include <fstream>
 #include <string_view>
 #include <vector>
 
+#include "requests.h"
 #include "sockets.h"
 #include "tally.h"
 
@@ -35,11 +35,6 @@ struct Client {
   Clock::time_point due;
   std::string reply;
 };
-
-[[noreturn]] void fail(const char* why) {
-  std::fprintf(stderr, "%s\n", why);
-  std::exit(1);
-}
 
 double percentile_us(std::vector<Clock::duration>& times, size_t percent) {
   if (times.empty()) fail("no request was timed");
@@ -161,15 +156,6 @@ class Load {
   std::array<epoll_event, 64> events_{};
   std::array<char, 4096> buffer_{};
 };
-
-// Each ends with a zero byte.
-std::vector<std::string> read_requests(const char* path) {
-  std::vector<std::string> requests;
-  std::ifstream file(path);
-  for (std::string request; std::getline(file, request, '\0');) requests.push_back(request);
-  if (requests.empty()) fail("no requests to send");
-  return requests;
-}
 
 }  // namespace
 }  // namespace ringway::bench

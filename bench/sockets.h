@@ -13,6 +13,11 @@
 
 namespace ringway::bench {
 
+[[noreturn]] inline void fail(const char* why) {
+  std::fprintf(stderr, "%s\n", why);
+  std::exit(1);
+}
+
 template <class Result>
 Result must(Result result, const char* call) {
   if (result >= 0) return result;

@@ -1,4 +1,4 @@
-// How the benchmark's own loads end: on SIGINT, with a summary like load.lua's.
+// What the loads that run until SIGINT share: their `main`, and a summary like load.lua's.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,10 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <string>
 #include <vector>
+
+#include "sockets.h"
 
 namespace ringway::bench {
 
@@ -40,5 +43,18 @@ struct Tally {
   size_t lost = 0;
   size_t wrong = 0;
 };
+
+// The arguments are a port, a number of clients and what to send.
+template <class Load>
+int run_load(int argc, char** argv, const char* usage) {
+  if (argc != 4) {
+    std::fprintf(stderr, "usage: %s\n", usage);
+    return 2;
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  stop_on_interrupt();
+  Load(loopback(argv[1]), std::stoul(argv[2]), argv[3]).run().print();
+  return 0;
+}
 
 }  // namespace ringway::bench

@@ -24,8 +24,8 @@ struct Client {
 
 class Load {
  public:
-  Load(const sockaddr_in& proxy, size_t clients, size_t bytes)
-      : clients_(clients), request_(bytes, 'x'), reply_(bytes + 1, 0) {
+  Load(const sockaddr_in& proxy, size_t clients, const char* bytes)
+      : clients_(clients), request_(std::stoul(bytes), 'x'), reply_(request_.size() + 1, 0) {
     for (Client& client : clients_) {
       must(connect(client.fd, reinterpret_cast<const sockaddr*>(&proxy), sizeof proxy), "connect");
       epoll_event event{.events = EPOLLIN, .data = {.ptr = &client}};
@@ -80,10 +80,5 @@ class Load {
 
 int main(int argc, char** argv) {
   using namespace ringway::bench;
-  if (argc != 4) {
-    std::fputs("usage: bench_udp_load PORT CLIENTS BYTES\n", stderr);
-    return 2;
-  }
-  stop_on_interrupt();
-  Load(loopback(argv[1]), std::stoul(argv[2]), std::stoul(argv[3])).run().print();
+  return run_load<Load>(argc, argv, "bench_udp_load PORT CLIENTS BYTES");
 }

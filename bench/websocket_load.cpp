@@ -2,9 +2,9 @@
 #include <sys/epoll.h>
 
 #include <array>
-#include <fstream>
 #include <vector>
 
+#include "requests.h"
 #include "sockets.h"
 #include "tally.h"
 #include "websocket.h"
@@ -23,17 +23,15 @@ struct Client {
 
 class Load {
  public:
-  // In the file, a NUL ends each opening request.
   Load(const sockaddr_in& proxy, size_t clients, const char* requests_file) : clients_(clients) {
-    std::ifstream file(requests_file);
+    const std::vector<std::string> openings = read_requests(requests_file);
+    size_t turn = 0;
     for (Client& client : clients_) {
-      std::string request;
-      std::getline(file, request, '\0');
       enable(client.fd, IPPROTO_TCP, TCP_NODELAY);
       must(connect(client.fd, reinterpret_cast<const sockaddr*>(&proxy), sizeof proxy), "connect");
       epoll_event event{.events = EPOLLIN, .data = {.ptr = &client}};
       must(epoll_ctl(epoll_, EPOLL_CTL_ADD, client.fd, &event), "epoll_ctl");
-      ask(client, request);
+      ask(client, openings[turn++ % openings.size()]);
     }
   }
 
@@ -88,11 +86,5 @@ class Load {
 
 int main(int argc, char** argv) {
   using namespace ringway::bench;
-  if (argc != 4) {
-    std::fputs("usage: bench_websocket_load PORT CLIENTS REQUESTS_FILE\n", stderr);
-    return 2;
-  }
-  std::signal(SIGPIPE, SIG_IGN);
-  stop_on_interrupt();
-  Load(loopback(argv[1]), std::stoul(argv[2]), argv[3]).run().print();
+  return run_load<Load>(argc, argv, "bench_websocket_load PORT CLIENTS REQUESTS_FILE");
 }
