@@ -3,10 +3,11 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+
 #include <algorithm>
 #include <array>
-
 #include <cerrno>
+#include <utility>
 
 #include "io/address.h"
 
@@ -15,6 +16,7 @@ namespace {
 
 constexpr unsigned kAcceptsPerTurn = 64;  // so that a flood of connections does not starve the open ones
 constexpr base::Duration kPause{50};
+// So many connections within one review are a rush, in which accepting is deferred.
 constexpr base::Duration kReview{1000};
 constexpr unsigned kManyPerReview = 500;
 

@@ -1,4 +1,5 @@
-// UDP, received and sent in batches. A datagram is never cut, and one that does not fit the kernel's buffer is dropped.
+// UDP, received and sent mostly in batches. A datagram is never cut, and one that does not fit the kernel's buffer is
+// dropped.
 #pragma once
 
 #include <netinet/in.h>

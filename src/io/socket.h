@@ -98,7 +98,6 @@ class Socket final : private Timer {
 
   void pause() { paused_ = true; }
   void resume();
-  bool paused() const { return paused_; }
   // Whether the last read left input in the kernel. Costs a call only if that read was as large as it could be.
   bool left_input() const { return (read_was_full_ && input_waits()) || (tls_ && tls_->holds_input()); }
   bool holds_input() const { return !input_.empty(); }

@@ -29,6 +29,7 @@ bool HttpSession::on_http2(io::Socket& socket, std::string_view unread) {
 }
 
 bool HttpSession::on_silence(io::Socket& socket, const wire::Silence& silence) {
+  // Parked has room for an address only. Every TLS connection has details.
   if (peer_.details || !private_.empty()) return false;
   io::spawn<Parked>(listener(), socket.release(), peer_.ip, silence);
   end();

@@ -1,4 +1,5 @@
-// A plain HTTP/1 connection that has been silent for a while, in under half the memory. Most connections are.
+// A plain HTTP/1 connection that has been silent for a while, as most have, kept in under half the memory. Input makes
+// it an HttpSession again.
 #pragma once
 
 #include "base/slabs.h"
@@ -22,7 +23,7 @@ class Parked final : public Session, public base::OnSlabs<Parked> {
   // Packed, since there may be millions.
   base::Ip peer_;
   io::Fd fd_;
-  uint32_t since_ : 30;  // in ticks, which wrap round after far longer than any timeout
+  uint32_t since_ : 30;  // when it fell silent, in hundredths of a second, which wrap round after 124 days
   bool has_peer_ : 1;
   bool is_new_ : 1;
   io::Event event_;

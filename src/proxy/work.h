@@ -1,4 +1,4 @@
-// A request or tunnel, as its backend knows it.
+// A request, tunnel or flow, as its backend knows it.
 #pragma once
 
 #include <boost/intrusive/list.hpp>
