@@ -16,7 +16,7 @@ from bench.visitors import BROWSER_FIELDS, Visitor, make_visitors
 from bench.workloads import KIB, Workload
 
 CONNECTIONS = 5000
-WARM_UP_CONNECTIONS = 32
+WARM_UP_CONNECTIONS = 200
 SILENCE_SECONDS = 3
 AT_ONCE = 3  # proxies that share one silence; the benchmark holds all their connections
 CASES = [Workload("http", "http", CONNECTIONS), Workload("tcp", "tcp", CONNECTIONS)]
@@ -42,18 +42,20 @@ def bytes_per_connection(rig: Rig, proxies: list[Proxy], workload: Workload) -> 
     visitors = make_visitors(WARM_UP_CONNECTIONS + CONNECTIONS, workload.path)
     with ExitStack() as stack:
         sites = {proxy.name: stack.enter_context(rig.site(proxy, workload)) for proxy in proxies}
-        before = {}
         closed = select.poll()
-        for name, site in sites.items():
-            for number, visitor in enumerate(visitors):
-                if number == WARM_UP_CONNECTIONS:  # by now, what is set up on first use has been
-                    before[name] = resident_bytes(site)
-                closed.register(visit(stack, site, visitor).sock, select.POLLIN)
-        time.sleep(SILENCE_SECONDS)
-        growth = {name: resident_bytes(site) - before[name] for name, site in sites.items()}
+
+        def sizes_after(group: list[Visitor]) -> dict[str, int]:
+            for site in sites.values():
+                for visitor in group:
+                    closed.register(visit(stack, site, visitor).sock, select.POLLIN)
+            time.sleep(SILENCE_SECONDS)
+            return {name: resident_bytes(site) for name, site in sites.items()}
+
+        # After the first group, what is set up on first use has been.
+        before, after = sizes_after(visitors[:WARM_UP_CONNECTIONS]), sizes_after(visitors[WARM_UP_CONNECTIONS:])
         if lost := closed.poll(0):
             raise Failed(f"{len(lost)} idle connections were closed")
-    return {name: grown / CONNECTIONS for name, grown in growth.items()}
+    return {name: (after[name] - before[name]) / CONNECTIONS for name in sites}
 
 
 def measure_idle(rig: Rig, proxies: list[Proxy], rounds: int, seconds: float) -> Findings:
