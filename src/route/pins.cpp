@@ -104,6 +104,8 @@ std::optional<Pins::Opened> Pins::open(std::string_view value, std::string_view 
                                        PinScope* scope) const {
   std::array<char, kMaxBytes> bytes;
   size_t size = 0;
+  // libsodium 1.0.18 would read any byte above 0x7F as "_".
+  if (!http::kTokenChars.has_all(value)) return std::nullopt;
   if (sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), value.data(), value.size(),
                         nullptr, &size, nullptr, kBase64) != 0 ||
       size < sizeof(Header) + sizeof(Tag)) {

@@ -41,6 +41,14 @@ TEST(Pins, HoldOnlyWithTheirKeyAndUntilTheyExpire) {
   EXPECT_FALSE(pins.open(pin, "key", full_scope().expires, nullptr));
 }
 
+TEST(Pins, HaveOneSpelling) {
+  const Pins pins = pins_with({""});
+  std::string pin = pins.seal("a", "key", {.path = "/??????"});
+  ASSERT_TRUE(pins.open(pin, "key", kNow, nullptr));
+  pin.at(pin.find('_')) = '\xEA';
+  EXPECT_FALSE(pins.open(pin, "key", kNow, nullptr));
+}
+
 TEST(Pins, NeedOneOfTheSecrets) {
   const std::string pin = pins_with({"old"}).seal("b", "key", {});
   EXPECT_FALSE(pins_with({"new"}).open(pin, "key", kNow, nullptr));
