@@ -13,6 +13,8 @@ namespace {
 
 // From here on, splicing costs less than copying.
 constexpr size_t kBulkBytes = 32 * 1024;
+// In one turn. A larger burst costs the kernel more for each byte, and keeps other connections waiting.
+constexpr size_t kMostSpliced = 256 * 1024;
 // TLS may add this much to a read, from a record that began in the one before.
 constexpr size_t kRecordBytes = 16 * 1024;
 
@@ -79,7 +81,7 @@ bool Socket::take_shortcut() {
   if (sink == nullptr || shortcut.bytes < kBulkBytes || !sink->fd_ || sink->tls_ || sink->congested_) return false;
   sink->send_now();
   // No more than the sink will take, or a reader that stalls would be left holding a full pipe.
-  const auto most = std::min<uint64_t>({shortcut.bytes, Pipe::kCapacity, sink->congested_ ? 0 : sink->room()});
+  const auto most = std::min<uint64_t>({shortcut.bytes, kMostSpliced, sink->congested_ ? 0 : sink->room()});
   if (most < kBulkBytes) return false;
   std::unique_ptr<Pipe> pipe = loop().pipes().borrow(loop());
   if (!pipe) return false;
