@@ -5,8 +5,6 @@ if(RINGWAY_SANITIZE)
   set(sanitizers_address -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
   set(sanitizers_thread -fsanitize=thread)
   add_compile_options(${sanitizers_${RINGWAY_SANITIZE}} -fno-omit-frame-pointer)
-  # Clang finds fault with the inside of libstdc++ 12's stable_sort.
-  add_compile_options(-Wno-deprecated-declarations)
   add_link_options(${sanitizers_${RINGWAY_SANITIZE}} -fuse-ld=lld)
   file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 endif()

@@ -37,6 +37,9 @@ struct OnSlabs {
   static void operator delete(void* block) { slabs().give_back(block); }
 
  private:
+  friend Object;
+  OnSlabs() = default;
+
   static Slabs& slabs() {
     thread_local Slabs own(sizeof(Object));
     return own;

@@ -116,6 +116,7 @@ void check_tokens(const std::vector<DeclaredBackend>& backends, bool complete) {
 // A source of backends is of no use unless there is room for one.
 std::vector<ring::Node> least_nodes(const DeclaredBackends& backends) {
   std::vector<Backend> all;
+  all.reserve(backends.fixed.size() + backends.discovery.size());
   for (const DeclaredBackend& backend : backends.fixed) all.push_back(backend.settings);
   for (const DeclaredSource& source : backends.discovery) all.push_back(source.settings.each);
   return nodes_of(all);

@@ -66,10 +66,13 @@ class Rendezvous final : public Placement {
 
 Built build_rendezvous(const Scheme& /*scheme*/, Nodes nodes) {
   std::vector<Member> members;
-  for (const Index index : in_name_order(nodes)) {
+  members.reserve(nodes.size());
+  for (Index index = 0; index < nodes.size(); ++index) {
     members.push_back({hash_name(nodes[index].name), nodes[index].weight, index});
   }
-  std::ranges::stable_sort(members, std::greater(), &Member::weight);
+  std::ranges::sort(members, [&](const Member& a, const Member& b) {
+    return a.weight != b.weight ? a.weight > b.weight : nodes[a.index].name < nodes[b.index].name;
+  });
   return std::make_shared<Rendezvous>(std::move(members), nodes.size());
 }
 
