@@ -11,7 +11,6 @@
 #include <deque>
 #include <mutex>
 #include <system_error>
-#include <thread>
 
 namespace ringway::io {
 namespace {
@@ -65,11 +64,12 @@ class LineWriter::Shared {
     changed_.notify_all();
   }
 
-  void close() {
+  // False if the thread is still writing after a second.
+  bool close() {
     std::unique_lock lock(mutex_);
     closing_ = true;
     changed_.notify_all();
-    changed_.wait_for(lock, std::chrono::seconds(1), [this] { return waiting_.empty(); });
+    return changed_.wait_for(lock, std::chrono::seconds(1), [this] { return waiting_.empty(); });
   }
 
   std::atomic<uint64_t> written = 0;
@@ -134,13 +134,17 @@ Fd LineWriter::open(const std::string& path) {
   return file;
 }
 
-LineWriter::LineWriter() : shared_(std::make_shared<Shared>()) {
-  std::thread thread([shared = shared_] { shared->run(); });
-  pthread_setname_np(thread.native_handle(), "ringway-access");
-  thread.detach();
+LineWriter::LineWriter() : shared_(std::make_shared<Shared>()), thread_([shared = shared_] { shared->run(); }) {
+  pthread_setname_np(thread_.native_handle(), "ringway-access");
 }
 
-LineWriter::~LineWriter() { shared_->close(); }
+LineWriter::~LineWriter() {
+  if (shared_->close()) {
+    thread_.join();
+  } else {
+    thread_.detach();
+  }
+}
 
 void LineWriter::redirect(Fd file) { shared_->redirect(std::move(file)); }
 

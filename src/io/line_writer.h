@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <thread>
 
 #include "base/clock.h"
 #include "io/fd.h"
@@ -36,6 +37,7 @@ class LineWriter {
  private:
   class Shared;
   std::shared_ptr<Shared> shared_;
+  std::thread thread_;
 };
 
 }  // namespace ringway::io

@@ -1,0 +1,29 @@
+#include "io/line_writer.h"
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+
+#include <array>
+
+namespace ringway::io {
+namespace {
+
+// A thread that lingered would still be freeing and closing while the process exits.
+TEST(LineWriter, HasWrittenAndClosedItsFileOnceItIsGone) {
+  for (int round = 0; round < 200; ++round) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(pipe2(ends.data(), O_NONBLOCK), 0);
+    const Fd reader(ends[0]);
+    {
+      LineWriter writer;
+      writer.redirect(Fd(ends[1]));
+      writer.write("one\n", 1);
+    }
+    std::array<char, 8> text{};
+    ASSERT_EQ(read(reader.get(), text.data(), text.size()), 4);
+    ASSERT_EQ(read(reader.get(), text.data(), text.size()), 0);
+  }
+}
+
+}  // namespace
+}  // namespace ringway::io
