@@ -12,6 +12,7 @@ struct Member {
   uint64_t seed;
   double weight;
   Index index;
+  Index rank;  // of its name
 };
 
 class Rendezvous final : public Placement {
@@ -67,12 +68,10 @@ class Rendezvous final : public Placement {
 Built build_rendezvous(const Scheme& /*scheme*/, Nodes nodes) {
   std::vector<Member> members;
   members.reserve(nodes.size());
-  for (Index index = 0; index < nodes.size(); ++index) {
-    members.push_back({hash_name(nodes[index].name), nodes[index].weight, index});
+  for (const Index index : in_name_order(nodes)) {
+    members.push_back({hash_name(nodes[index].name), nodes[index].weight, index, static_cast<Index>(members.size())});
   }
-  std::ranges::sort(members, [&](const Member& a, const Member& b) {
-    return a.weight != b.weight ? a.weight > b.weight : nodes[a.index].name < nodes[b.index].name;
-  });
+  std::ranges::sort(members, {}, [](const Member& member) { return std::pair(-member.weight, member.rank); });
   return std::make_shared<Rendezvous>(std::move(members), nodes.size());
 }
 
