@@ -11,7 +11,9 @@
 namespace ringway::base {
 namespace {
 
-constexpr size_t kSmallestBlock = 256;
+// Sizes double from here. Each is a little over a power of two, so that a frame, a TLS record or a window of HTTP/2
+// fits one with its framing.
+constexpr size_t kSmallestBlock = 256 + 8;
 constexpr size_t kSizes = 10;
 // Not doubled like the sizes before it: a stalled reader holds one if a full read joins a short one.
 constexpr size_t kLargestShelved = 96 * 1024;
@@ -52,9 +54,9 @@ struct Shelves {
 
 thread_local Shelves shelves;
 
-Shelf* shelf_for(size_t size) {
-  return size <= kLargestShelved ? &shelves.by_size[std::bit_width((size - 1) / kSmallestBlock)] : nullptr;
-}
+size_t doublings_for(size_t bytes) { return std::bit_width((std::max<size_t>(bytes, 1) - 1) / kSmallestBlock); }
+
+Shelf* shelf_for(size_t size) { return size <= kLargestShelved ? &shelves.by_size[doublings_for(size)] : nullptr; }
 
 }  // namespace
 
@@ -63,7 +65,7 @@ size_t stocked_bytes() { return total_bytes.load(std::memory_order_relaxed); }
 void free_spare_blocks() { shelves.empty(); }
 
 size_t block_size(size_t bytes) {
-  const size_t size = std::bit_ceil(std::max(bytes, kSmallestBlock));
+  const size_t size = kSmallestBlock << doublings_for(bytes);
   return bytes <= kLargestShelved ? std::min(size, kLargestShelved) : size;
 }
 

@@ -11,8 +11,7 @@
 namespace ringway::io {
 namespace {
 
-// With its framing, what one read brings still fits a block of 64 KiB.
-constexpr size_t kReadBytes = 63 * 1024;
+constexpr size_t kReadBytes = 64 * 1024;
 
 event_base* make_base() {
   const std::unique_ptr<event_config, void (*)(event_config*)> config(event_config_new(), event_config_free);

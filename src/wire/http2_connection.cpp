@@ -87,7 +87,7 @@ struct Http2Connection::Callbacks {
     if (stream == nullptr || stream->released_) return 0;
     stream->on_body(text_of(bytes, size));
     stream->withheld_ += size;
-    if (!stream->paused_) stream->resume_input();
+    self(data).owes_window_ = true;
     return 0;
   }
 
@@ -198,7 +198,17 @@ void Http2Connection::on_drained() {
   want_output();
 }
 
+// Not frame by frame: if a later frame of the same read pauses the stream, its sender could add a whole window to what
+// the earlier ones left waiting.
+void Http2Connection::open_windows() {
+  for (Http2Stream& stream : streams_) {
+    if (stream.withheld_ == 0 || stream.paused_ || stream.input_ended_ || stream.closed_) continue;
+    nghttp2_session_consume_stream(session(), stream.id_, std::exchange(stream.withheld_, 0));
+  }
+}
+
 void Http2Connection::on_output_wanted() {
+  if (std::exchange(owes_window_, false)) open_windows();
   while (!socket_.congested()) {
     const uint8_t* frames = nullptr;
     const ssize_t size = nghttp2_session_mem_send(session(), &frames);
@@ -293,7 +303,7 @@ void Http2Stream::wake_output() {
 void Http2Stream::resume_input() {
   paused_ = false;
   if (withheld_ == 0 || closed_) return;
-  nghttp2_session_consume_stream(connection_.session(), id_, std::exchange(withheld_, 0));
+  connection_.owes_window_ = true;
   connection_.want_output();
 }
 

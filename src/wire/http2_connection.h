@@ -118,10 +118,13 @@ class Http2Connection : protected io::SocketHandler {
   friend class Http2Stream;
   struct Callbacks;
 
+  void open_windows();
+
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;
   boost::intrusive::list<Http2Stream> streams_;
   Role role_;
   bool has_congested_streams_ = false;
+  bool owes_window_ = false;
   bool torn_down_ = false;
 };
 

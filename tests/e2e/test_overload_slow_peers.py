@@ -1,5 +1,6 @@
 """A peer that stalls holds little memory, and not for long. test_timeouts.py has more on plain HTTP/1."""
 
+import random
 from contextlib import suppress
 from functools import partial
 
@@ -34,8 +35,8 @@ class Route:
             return self.proxy.connect()
         return self.cleanup.enter_context(tls.connect(self.proxy.address(), alpn=["h2"] * ("h2" in self.front)))
 
-    def start_download(self):
-        """Its client never reads. Returns a function that sends until nothing is taken for so many seconds."""
+    def ask(self):
+        """For a download that its client never reads. Returns the backend's connection."""
         client = self.connect()
         if "h2" in self.front:
             is_open = "open" in self.front
@@ -47,10 +48,13 @@ class Route:
         server = self.backend.accept()
         if "tls" in self.back:
             tls.accept(server, tls.server_context(alpn=["h2"] * ("h2" in self.back)))
+        return server
+
+    def start_download(self):
+        """Returns a function that sends until nothing is taken for so many seconds."""
+        server = self.ask()
         if "h2" in self.back:
-            stream = h2.Connection(server, is_client=False).accept()
-            stream.send_fields([(":status", "200")])
-            return partial(push, server, stream.send, bytes(MIB))
+            return partial(push, server, answer_over_http2(server).send, bytes(MIB))
         if "h1" in self.back:
             server.read_request()
             server.respond(200, CHUNKED if "chunked" in self.back else ENDLESS, body=None)
@@ -59,6 +63,12 @@ class Route:
     def held(self):
         """In its buffers and pipes. A block that is kept spare counts too."""
         return self.proxy.metrics().value("ringway_buffered_bytes") + bytes_in_pipes(self.proxy)
+
+
+def answer_over_http2(server):
+    stream = h2.Connection(server, is_client=False).accept()
+    stream.send_fields([(":status", "200")])
+    return stream
 
 
 def push(server, send, data, patience):
@@ -92,6 +102,20 @@ def test_a_stalled_reader_holds_under_128_kib(route, front, back):
     assert route.proxy.metrics().total("ringway_backend_active") == 10
     assert buffered < 128 * KIB
     assert SANITIZED or resident < 128 * KIB
+
+
+@pytest.mark.skipif(not SANITIZED, reason="spare blocks blur the figure for one reader")
+@pytest.mark.parametrize("front", ["h2 open", "h2 open tls"])
+def test_the_bound_holds_wherever_in_a_window_the_reader_stalls(route, front):
+    route, chance = route(front, "h2"), random.Random(1)
+    for _ in range(16):
+        stream = answer_over_http2(route.ask())
+        before = route.held()
+        while stream.window > 0:
+            stream.send_some(bytes(chance.randrange(8 * KIB, 64 * KIB)))
+            stream.connection.sync()
+            stream.connection.sync()
+        assert route.held() - before < 112 * KIB
 
 
 @pytest.mark.parametrize("front", ["tcp", "tcp tls", "h1 tls", "h2", "h2 open", "h2 open tls"])
