@@ -19,6 +19,7 @@ from harness.messages import WEBSOCKET
 from harness.netns import Network
 from harness.peer import Peer
 from harness.proxy import Ringway
+from harness.resources import CAPPED
 from harness.scripted import Blackhole, ScriptedBackend
 
 
@@ -30,6 +31,8 @@ THREADED = ("test_access_log", "test_capacity", "test_health_checks", "test_metr
 def pytest_itemcollected(item):
     if item.path.name.startswith(THREADED):
         item.add_marker("threads")
+    if item.get_closest_marker("capped"):
+        item.add_marker("memory")
 
 
 @pytest.fixture(autouse=True)
@@ -81,10 +84,10 @@ def network(cleanup):
 
 
 @pytest.fixture
-def ringway(cleanup, private_dir):
+def ringway(cleanup, private_dir, request):
     """ringway(config) gives a Ringway that is ready; with start=False, one that has only written its file."""
     def make(config, start=True):
-        proxy = Ringway(private_dir(), config)
+        proxy = Ringway(private_dir(), config, CAPPED if request.node.get_closest_marker("capped") else ())
         cleanup.callback(lambda: print(f"The proxy's log:\n{proxy.log}"))
         cleanup.callback(proxy.close)
         return proxy.start() if start else proxy

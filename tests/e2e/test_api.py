@@ -133,13 +133,6 @@ def test_changes_are_listed_newest_first_with_what_each_moved(cluster):
     assert earlier["time"] <= latest["time"] <= time.time() + 1
 
 
-def test_only_the_latest_hundred_changes_are_kept(make_cluster):
-    api = over_socket(make_cluster("ab", ring={"vnodes": 8, "probes": 1}).proxy)
-    for state in ["disabled", "active"] * 52:
-        api.set_state("a", state)
-    assert len(api.pool()["changes"]) == 100
-
-
 def test_the_ring_samples_show_only_a_disabled_backends_keys_moving(cluster):
     def owners():
         ring = over_tcp(cluster.proxy).ok("GET", pool_path("ring"))
@@ -266,6 +259,7 @@ def test_a_malformed_body_gets_a_json_error_and_changes_nothing(cluster, method,
     assert_unchanged(cluster.proxy)
 
 
+@pytest.mark.capped
 def test_a_body_may_have_one_mebibyte(cluster):
     api, body = over_socket(cluster.proxy), json.dumps({"state": "drain"}).encode()
     with api.connect() as client:

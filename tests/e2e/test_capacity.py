@@ -58,6 +58,7 @@ def pool_errors(proxy):
     return +Counter(proxy.metrics().by("cause", "ringway_pool_errors_total"))
 
 
+@pytest.mark.capped
 def test_work_piles_up_on_a_stalled_backend_without_a_cap_and_waits_or_is_refused_with_one(make_cluster):
     cluster = make_cluster()
     clients = occupy(cluster, 40)
@@ -261,6 +262,7 @@ def assert_reset(proxy):
         proxy.connect().read_to_eof()
 
 
+@pytest.mark.capped
 def test_tcp_connections_wait_in_order_with_their_bytes_and_are_reset_when_the_queue_is_full(make_tcp_proxy):
     proxy = make_tcp_proxy(capacity=capped(1, queue=3))
     first = proxy.connect()

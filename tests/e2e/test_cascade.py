@@ -112,6 +112,7 @@ def test_lasting_failure_is_retried_at_the_ratio(make_failing):
     assert failing.send(41) == {200: 12, 502: 29}  # the two in hand, and one for every four that followed the first
 
 
+@pytest.mark.capped
 def test_other_traffic_refills_the_budget_up_to_the_burst(make_failing):
     failing = make_failing(ratio=0.125, burst=3)
     for _ in range(2):
@@ -214,6 +215,7 @@ def test_a_flapping_backend_is_straight_back_without_back_off_and_out_twice_as_l
         wary.assert_held_out(times)
 
 
+@pytest.mark.capped
 def test_the_back_off_stops_growing_at_its_maximum(make_flapper):
     flapper = make_flapper(max_backoff=f"{3 * RISE * INTERVAL * 1000:.0f}ms")
     flapper.flap()
@@ -263,6 +265,7 @@ def test_a_shared_stall_ejects_all_but_one_without_a_limit_and_half_by_default(r
 
 
 @pytest.mark.parametrize("size, share, ejected", [(5, 0.5, 3), (4, 0.01, 1), (25, 0.28, 7)])
+@pytest.mark.capped
 def test_the_share_that_may_be_ejected_is_rounded_up(ringway, new_address, size, share, ejected):
     passive = {"connect_errors": 1, "duration": "1h", "max_ejected": share}
     proxy = ringway(make_config([new_address() for _ in range(size)], key="path", passive=passive))

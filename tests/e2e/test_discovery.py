@@ -174,6 +174,7 @@ def test_a_bad_answer_keeps_the_last_good_set_and_shows(fleet, fault):
     proxy.wait_for_metric("ringway_discovery_stale", 0)
 
 
+@pytest.mark.capped
 def test_raising_the_limit_takes_the_refused_answer(fleet):
     fleet.publish("abc")
     entry = {**fleet.by_dns, "max_backends": 2}

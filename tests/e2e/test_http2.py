@@ -96,6 +96,7 @@ def test_what_is_too_large_or_not_offered_gets_a_status(wire, client):
     assert wire.backend.is_quiet()
 
 
+@pytest.mark.capped
 def test_only_an_untouched_request_is_refused(wire, client):
     streams = [client.get() for _ in range(129)]
     assert streams[-1].wait_for_reset() == h2.REFUSED_STREAM

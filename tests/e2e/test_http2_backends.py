@@ -131,6 +131,7 @@ def test_clients_share_a_connection_and_cancel_only_their_own_streams(wire):
     assert wire.backend.is_quiet()
 
 
+@pytest.mark.capped
 def test_a_full_connection_is_joined_by_another(wire):
     client, server = warmed(wire, [(h2.MAX_CONCURRENT_STREAMS, 2)])
     streams = [client.get() for _ in range(3)]

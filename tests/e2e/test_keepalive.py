@@ -57,6 +57,7 @@ def test_reuse_can_be_turned_off(make_wire):
         wire.exchange().expect_end()
 
 
+@pytest.mark.capped
 def test_idle_connections_beyond_the_maximum_are_closed(make_wire):
     wire = make_wire(keepalive={"max": 2})
     clients = [wire.proxy.connect() for _ in range(5)]

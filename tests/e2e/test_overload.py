@@ -67,6 +67,7 @@ def finish(backend, clients):
 
 @each_limit
 @each_crew
+@pytest.mark.capped
 def test_work_is_never_shed_so_a_new_connection_is(limited, backend, limit, workers):
     proxy = limited(limit, workers)
     busy = occupy(backend, [served(proxy) for _ in range(MOST)])
@@ -214,6 +215,7 @@ def test_a_late_proxy_header_from_its_clients_own_network_does_not_make_way_for_
     finish(backend, busy)
 
 
+@pytest.mark.capped
 def test_udp_flows_count_and_make_way_once_idle(limited, new_address, cleanup):
     backend = udp.UdpBackend("a", new_address())
     cleanup.callback(backend.kill)

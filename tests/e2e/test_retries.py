@@ -141,6 +141,7 @@ def test_a_body_too_large_to_replay_is_not_retried(trio, background):
 
 
 @pytest.mark.parametrize("pool, attempts", [({}, 2), ({"retry": {"requests": 0}}, 1), ({"retry": {"requests": 2}}, 3)])
+@pytest.mark.capped
 def test_attempts_at_a_dropped_request_are_bounded(make_trio, pool, attempts):
     trio = make_trio(spares=2, **pool)  # so that it is the setting that stops them, not a lack of backends
     trio.client.send_request()
@@ -204,6 +205,7 @@ def test_a_connect_that_times_out_is_retried(ringway, http_backend, blackhole):
 
 
 @pytest.mark.parametrize("connects", [0, 2])
+@pytest.mark.capped
 def test_attempts_to_connect_are_bounded(ringway, new_address, connects):
     proxy = ringway(make_config([new_address() for _ in range(6)], retry={"connects": connects}))
     assert proxy.fetch().status == 503

@@ -143,6 +143,7 @@ def test_tcp_connections_spill_likewise(ringway, tcp_backend):
     cluster.proxy.wait_for_metric("ringway_remapped_total", spilled, backend=order[0], reason="spill")
 
 
+@pytest.mark.capped
 def test_a_quiet_pool_never_spills_and_by_default_that_is_up_to_16(make_cluster):
     cluster = make_cluster(spill={})
     owners = placement(make_cluster().proxy)

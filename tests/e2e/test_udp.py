@@ -98,6 +98,7 @@ def answer_checks(backend, answer):
 # Datagrams
 
 @pytest.mark.parametrize("front, back", [("ipv4", "ipv4"), ("ipv6", "ipv4"), ("ipv4", "ipv6")])
+@pytest.mark.capped
 def test_datagrams_of_every_size_stay_whole(ringway, udp_backend, new_address, client, front, back):
     backend = udp_backend(address=new_address(back))
     backend.handler = lambda data: [data]
@@ -132,6 +133,7 @@ def test_one_datagram_may_get_many_replies(ringway, udp_backend, client):
     assert [sock.recv(100) for _ in replies] == replies
 
 
+@pytest.mark.capped
 def test_a_reply_too_large_for_the_client_is_dropped_alone(ringway, udp_backend, new_address, client):
     backend = udp_backend(address=new_address("ipv6"))
     backend.handler = lambda _data: [bytes(65508), b"small"]
@@ -140,6 +142,7 @@ def test_a_reply_too_large_for_the_client_is_dropped_alone(ringway, udp_backend,
     proxy.wait_for_metric(DROPPED, 1)
 
 
+@pytest.mark.capped
 def test_a_datagram_too_large_for_the_backend_is_dropped_alone(ringway, echo, new_address, client):
     proxy = ringway(udp_config([echo], listener={"listen": new_address("ipv6")}))
     sock = client(proxy.address())
@@ -205,6 +208,7 @@ def test_flows_and_bytes_are_counted(ringway, udp_backend, client):
     assert metrics.by("direction", "ringway_backend_bytes_total") == {"received": 12, "sent": 20}
 
 
+@pytest.mark.capped
 def test_a_full_table_drops_new_clients_and_serves_the_old(ringway, echo, client):
     proxy = ringway(udp_config([echo], workers=1, listener={"max_flows": 2}))
     first, second, third = (client(proxy.address()) for _ in range(3))

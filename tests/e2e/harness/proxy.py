@@ -22,9 +22,11 @@ class Ringway:
 
     `config` is the dict last written. To change it: edit it, write_config(), then command("reload") or signal().
     `process` is the one in charge, and `replaced` has those before it. `program` is what start() runs.
+    `caps` is a command through which the proxy and its commands run, such as resources.CAPPED.
     """
 
-    def __init__(self, directory, config):
+    def __init__(self, directory, config, caps=()):
+        self.caps = caps
         self.directory = directory
         self.config_path = directory / "ringway.yaml"
         self.env = {**os.environ, "XDG_RUNTIME_DIR": str(directory)}
@@ -66,7 +68,7 @@ class Ringway:
         orphans.adopt_orphans()
         with self._log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [*through, self.program, "run", "--config", self.config_path],
+                [*self.caps, *through, self.program, "run", "--config", self.config_path],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=self.env, **popen_options)
         if wait:
             wait_until(self._has_started, lambda: f"/ready; the log has:\n{self.log}")
@@ -79,7 +81,7 @@ class Ringway:
     def command(self, name, *args):
         """Runs `ringway NAME --config FILE ARGS` to its end, and returns the CompletedProcess, with text."""
         return subprocess.run(
-            [BINARY, name, "--config", self.config_path, *args],
+            [*self.caps, BINARY, name, "--config", self.config_path, *args],
             stdin=subprocess.DEVNULL, capture_output=True, text=True, env=self.env, timeout=2 * PATIENCE)
 
     def upgrade(self, *args):

@@ -7,11 +7,16 @@ import termios
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from harness.sanitizers import SANITIZED
 
 KIB, MIB = 2**10, 2**20
 # A command that runs its arguments with memory and CPU time capped. A sanitizer maps terabytes.
 CAPPED = ["prlimit", "--cpu=60"] if SANITIZED else ["prlimit", "--cpu=10", f"--as={1024 * MIB}"]
+# For the largest inputs, on which a sanitizer spends up to a minute. Touching their memory alone can take seconds.
+CAPPED_FOR_BULK = ["prlimit", "--cpu=60", f"--as={1024 * MIB}"]
+unsanitized = pytest.mark.skipif(SANITIZED, reason="it runs on a release build, whose memory can be capped")
 
 
 def cpu_seconds(proxy):
