@@ -30,6 +30,8 @@ int reporting_errors(bool json, base::FunctionRef<int()> command) try {
 } catch (const std::runtime_error& error) {
   if (json) fmt::print("{}", control::error_to_json(error.what()));
   throw;
+} catch (const std::bad_alloc&) {
+  return report_problems(json, {"ringway: out of memory"});
 }
 
 int report_problems(bool json, const std::vector<std::string>& problems) {

@@ -2,6 +2,7 @@
 #include "cli/key_file.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
@@ -22,14 +23,30 @@ struct Closer {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
 
+void require_fit(size_t size, const std::string& name) {
+  if (size > kMaxMebibytes << 20) {
+    throw std::runtime_error(fmt::format("{}: the keys are past the limit of {} MiB", name, kMaxMebibytes));
+  }
+}
+
+// 0 for a pipe, which does not tell.
+size_t size_of(std::FILE* file) {
+  struct stat status{};
+  const bool known = file != nullptr && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
+  return known ? static_cast<size_t>(status.st_size) : 0;
+}
+
 std::string read_all(std::FILE* file, const std::string& name) {
+  const size_t expected = size_of(file);
+  require_fit(expected, name);
   std::string bytes;
+  bytes.reserve(expected);
   std::array<char, 65536> block;
   while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
-    bytes.append(block.data(), std::fread(block.data(), 1, block.size(), file));
-    if (bytes.size() > kMaxMebibytes << 20) {
-      throw std::runtime_error(fmt::format("{}: the keys are past the limit of {} MiB", name, kMaxMebibytes));
-    }
+    const size_t size = std::fread(block.data(), 1, block.size(), file);
+    // Before the string grows, as it would to twice the limit.
+    require_fit(bytes.size() + size, name);
+    bytes.append(block.data(), size);
   }
   if (file == nullptr || std::ferror(file) != 0) {
     throw std::system_error(errno, std::generic_category(), name + ": cannot read the keys");

@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
+#include <iterator>
+#include <ranges>
 
 #include "base/text.h"
 #include "config/syntax.h"
@@ -12,34 +14,43 @@
 namespace ringway::config {
 namespace {
 
+namespace utf = boost::locale::utf;
+
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+// A surrogate without its partner is left out.
 std::string from_utf16(std::string_view bytes, size_t high_byte) {
-  std::u16string units;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const auto byte = [&](size_t at) { return static_cast<unsigned char>(bytes[i + at]); };
-    units += static_cast<char16_t>(byte(high_byte) << 8 | byte(1 - high_byte));
+  const auto units = std::views::iota(size_t{0}, bytes.size() / 2) | std::views::transform([&](size_t unit) {
+                       const auto byte = [&](size_t at) { return static_cast<unsigned char>(bytes[2 * unit + at]); };
+                       return static_cast<char16_t>(byte(high_byte) << 8 | byte(1 - high_byte));
+                     });
+  std::string text;
+  text.reserve(units.size() + kByteOrderMark.size());
+  for (auto next = units.begin(); next != units.end();) {
+    const utf::code_point code = utf::utf_traits<char16_t>::decode(next, units.end());
+    if (code != utf::illegal && code != utf::incomplete) utf::utf_traits<char>::encode(code, std::back_inserter(text));
   }
-  return boost::locale::conv::utf_to_utf<char>(units);
+  return text;
 }
 
 // The first two bytes tell the encoding, by the rule of the YAML specification.
-std::string to_utf8(std::string_view bytes) {
-  if (bytes.size() < 2) return std::string(bytes);
+std::string to_utf8(std::string bytes) {
+  if (bytes.size() < 2) return bytes;
   if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return from_utf16(bytes, 0);
   if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return from_utf16(bytes, 1);
-  return std::string(bytes);
+  return bytes;
 }
 
-std::string with_lf_line_ends(std::string_view text) {
-  std::string result;
-  result.reserve(text.size());
+void end_lines_with_lf(std::string& text) {
+  const size_t first = text.find('\r');
+  if (first == std::string::npos) return;
+  size_t kept = first;
   char previous = 0;
-  for (const char c : text) {
-    if (c != '\n' || previous != '\r') result += c == '\r' ? '\n' : c;
+  for (const char c : std::string_view(text).substr(first)) {
+    if (c != '\n' || previous != '\r') text[kept++] = c == '\r' ? '\n' : c;
     previous = c;
   }
-  return result;
+  text.resize(kept);
 }
 
 // The code of a \uXXXX escape at `at`, or 0.
@@ -67,21 +78,23 @@ std::string with_surrogates_joined(std::string_view json) {
 
 }  // namespace
 
-std::string plain_text(std::string_view bytes) {
-  const std::string decoded = to_utf8(bytes);
-  std::string_view unmarked = decoded;
+// UTF-8 is changed in place, since a file of keys may take much of the memory.
+std::string plain_text(std::string bytes) {
+  std::string text = to_utf8(std::move(bytes));
+  std::string_view unmarked = text;
   while (unmarked.starts_with(kByteOrderMark)) unmarked.remove_prefix(kByteOrderMark.size());
-  return with_lf_line_ends(unmarked);
+  text.erase(0, text.size() - unmarked.size());
+  end_lines_with_lf(text);
+  return text;
 }
 
 std::string normalize(std::string_view bytes) {
-  std::string text = plain_text(bytes);
+  std::string text = plain_text(std::string(bytes));
   if (is_json(text)) return with_surrogates_joined(text);
   return text;
 }
 
 size_t character_bytes(std::string_view text) {
-  namespace utf = boost::locale::utf;
   auto end = text.begin();
   const utf::code_point code = utf::utf_traits<char>::decode(end, text.end());
   return code == utf::illegal || code == utf::incomplete ? 0 : end - text.begin();

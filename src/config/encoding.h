@@ -11,7 +11,7 @@ namespace ringway::config {
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 // UTF-8 with no byte order mark and with LF line ends. Bytes that are not UTF-8 stay, as they may be in a comment.
-std::string plain_text(std::string_view bytes);
+std::string plain_text(std::string bytes);
 // The same, and ready for the YAML parser.
 std::string normalize(std::string_view bytes);
 
