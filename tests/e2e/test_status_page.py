@@ -154,6 +154,36 @@ def test_a_thousand_backends_are_a_short_list_that_keeps_focus_and_scroll(ringwa
     assert page.console() == []
 
 
+@pytest.mark.capped
+@pytest.mark.parametrize("count, rest", [(20, ""), (21, "Showing 20 of 21")])
+def test_the_list_holds_twenty_backends(ringway, visit, count, rest):
+    page = visit(ringway(make_config(f"127.0.0.1:{port + 1}" for port in range(count))))
+    assert len(page.texts(".name")) == 20 and page.texts(".rest")[0].partition(",")[0] == rest
+
+
+@pytest.mark.capped
+@pytest.mark.parametrize("count, unfolded", [(4, 4), (5, 0)])
+def test_up_to_four_pools_start_unfolded(ringway, browser, cleanup, count, unfolded):
+    config = make_config(["127.0.0.1:1"])
+    config["pools"] |= {f"pool{number}": make_pool(["127.0.0.1:1"]) for number in range(1, count)}
+    proxy = ringway(config)
+    cleanup.callback(browser.reset)
+    browser.driver.get(f"http://{proxy.admin_address}/")
+    browser.wait_for_texts(".pool h2", lambda names: len(names) == count)
+    assert len(browser.texts(".pool[open]")) == unfolded
+
+
+@pytest.mark.capped
+def test_a_change_names_six_backends_and_counts_all_the_others(ringway, visit):
+    proxy = ringway(make_config(["127.0.0.1:1"]))
+    backends = proxy.config["pools"]["app"]["backends"]
+    for count in (6, 7, 30):
+        backends += [f"127.0.0.1:{len(backends) + port + 1}" for port in range(count)]
+        proxy.reload()
+    assert [(text.count("added"), text.partition(" and ")[2]) for text in visit(proxy).texts(".what")[:3]] == [
+        (6, "24 more"), (6, "1 more"), (6, "")]
+
+
 def test_it_follows_the_colour_scheme(ringway, new_address, visit):
     page = visit(ringway(make_config([new_address()])))
 

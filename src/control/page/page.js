@@ -209,7 +209,9 @@ function drawRing(svg, arcs, hueOf) {
 // Pools
 
 function updateChange(item, change) {
-  const more = change.changes.length - MOST_NAMED_CHANGES;
+  // A long list ends with a count of those that it leaves out.
+  const unlisted = /^and (\d+) more$/.exec(change.changes.at(-1));
+  const more = change.changes.length - MOST_NAMED_CHANGES + (unlisted ? Number(unlisted[1]) - 1 : 0);
   setText(item, {
     "time": clock(change.time),
     ".why": change.cause,
