@@ -1,6 +1,7 @@
 // What a pool makes of DNS answers.
 #include "control/discovery.h"
 
+#include "control/overrides.h"
 #include "support.h"
 
 namespace ringway::control {
@@ -82,6 +83,19 @@ TEST(Discovery, AnswerPastAPoolsLimitsKeepsTheLastGoodSet) {
   const auto heavy = answered(pool, {ports_of("a", 32, 1000), ports_of("b", 1)});
   EXPECT_EQ(backends(heavy).size(), 1);
   EXPECT_NE(heavy->pools[0].findings[0].reason.find("16 million"), std::string::npos);
+}
+
+TEST(Discovery, StateSetByCommandWaitsAnHourForItsBackend) {
+  const auto present = answered(discovering({"one"}), {ports_of("a", 2)});
+  const auto absent = rediscover(*present, {{ports_of("a", 1)}});
+  for (const auto& [absence, kept] : {std::pair<base::Duration, size_t>{1h, 1}, {1h + 1ms, 0}}) {
+    const Scratch scratch;
+    Overrides overrides(scratch / "states");
+    overrides.set(*present->pools[0].config, backends(present).at(1), config::State::drain);
+    overrides.follow(*absent, base::Time());
+    overrides.follow(*present, base::Time() + absence);
+    EXPECT_EQ(overrides.of("app").size(), kept);
+  }
 }
 
 TEST(Discovery, ReloadKeepsWhatWasFoundOrIsRefused) {

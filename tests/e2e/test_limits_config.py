@@ -1,10 +1,12 @@
-"""Each limit on the configuration and on commands' input, at its last good value and its first bad one."""
+"""Each limit on the configuration and on the command line, at its last good value and its first bad one."""
 
+import re
 import subprocess
 from copy import deepcopy
 
 import pytest
 
+from harness import tls
 from harness.config import render
 from harness.proxy import BINARY
 from harness.resources import CAPPED, KIB, MIB
@@ -28,7 +30,7 @@ def with_settings(settings):
         holder = config
         for section in sections:
             holder = holder.setdefault(section, {})
-        holder[key] = value
+        holder[key] = deepcopy(value)
     return config
 
 
@@ -56,6 +58,11 @@ def host_name(size):
     return (("x" * 49 + ".") * 6)[:size - 1] + "x"
 
 
+def weighing(total, most):
+    """Backends whose weights add up to this."""
+    return [{"address": f"a:{n + 1}", "weight": min(most, total - at)} for n, at in enumerate(range(0, total, most))]
+
+
 def sized(make, most):
     return [(make(most), make(most + 1))]
 
@@ -65,7 +72,6 @@ LIMITS = [
     ("workers", whole(1, 1024), {}),
     ("limits.connections", whole(1, 100 * MILLION), {}),
     ("limits.memory", [("1MiB", MIB - 1), ("1024GiB", 2**40 + 1)], {}),
-    ("dns.refresh", [("1ms", "0ms"), ("30d", "30d1ms")], {}),
     (f"{WEB}.listen", whole(1, 65535) + sized(lambda size: "unix:/" + "x" * (size - 1), 107), {}),
     (f"{WEB}.max_flows", whole(1, MILLION), {f"{WEB}.protocol": "udp"}),
     (f"{WEB}.limits.head_bytes", whole(KIB, MIB), {}),
@@ -73,7 +79,8 @@ LIMITS = [
     (f"{WEB}.limits.connections", whole(1, 100 * MILLION), {}),
     (f"{WEB}.limits.connections_per_client", whole(1, 100 * MILLION), {}),
     (f"{WEB}.routes", sized(lambda size: [{"host": host_name(size), "pool": "app"}], 253)
-     + sized(lambda size: [{"path_prefix": "/".ljust(size, "x"), "pool": "app"}], 1024), {}),
+     + sized(lambda size: [{"path_prefix": "/".ljust(size, "x"), "pool": "app"}], 1024)
+     + sized(lambda count: [{"host": f"x{n}", "pool": "app"} for n in range(count)], 10_000), {}),
     (f"{WEB}.request_headers", sized(lambda count: {"remove": [f"x{n}" for n in range(count)]}, 64)
      + sized(lambda size: {"remove": "x" * size}, 255) + sized(lambda size: {"set": {"x": "x" * size}}, 8 * KIB), {}),
     (f"{APP}.backends", [(backend(weight=good), backend(weight=bad)) for good, bad in [(0.01, 0.009), (1000, 1000.1)]]
@@ -85,6 +92,15 @@ LIMITS = [
      + sized(lambda weight: backend(weight=weight), 256), {f"{APP}.ring.algorithm": "haproxy"}),
     (f"{APP}.backends", [(backend(tokens=[good]), backend(tokens=[bad])) for good, bad in whole(-2**63, 2**63 - 1)],
      {f"{APP}.ring.algorithm": "tokens"}),
+    (f"{APP}.backends", sized(lambda count: [f"a:{n + 1}" for n in range(count)], 10_000), {}),
+    (f"{APP}.backends", sized(lambda total: weighing(total, 1000), 16 * MILLION // 512), {}),
+    (f"{APP}.backends", sized(lambda total: weighing(total, 1000), 16 * MILLION // 160),
+     {f"{APP}.ring.algorithm": "nginx"}),
+    (f"{APP}.backends", sized(lambda total: weighing(total, 256), 16 * MILLION // 16),
+     {f"{APP}.ring.algorithm": "haproxy"}),
+    (f"{APP}.backends", sized(lambda total: weighing(total, 1), 7),
+     {f"{APP}.ring": {"algorithm": "maglev", "table_size": 7}}),
+    (f"{APP}.ring.vnodes", whole(1, 16 * MILLION), {}),
     (f"{APP}.client_prefix.ipv4", whole(1, 32), {}),
     (f"{APP}.client_prefix.ipv6", whole(1, 128), {}),
     (f"{APP}.ring.probes", whole(1, 32), {}),
@@ -100,6 +116,7 @@ LIMITS = [
     (f"{APP}.keepalive.max", whole(0, MILLION), {}),
     (f"{APP}.retry.connects", whole(0, 10_000), {}),
     (f"{APP}.retry.requests", whole(0, 10_000), {}),
+    (f"{APP}.retry.budget.ratio", [(0, -0.001), (1, 1.001)], {}),
     (f"{APP}.retry.budget.burst", whole(0, MILLION), {}),
     (f"{APP}.spill.factor", [(1.001, 1), (100, 100.001)], {}),
     (f"{APP}.spill.floor", whole(1, MILLION), {}),
@@ -118,6 +135,27 @@ def test_a_setting(check, key, pairs, others):
         assert "ringway.yaml:" in check({**others, key: bad}), bad
 
 
+DURATIONS = [
+    "dns.refresh", "dns.timeout",
+    *(f"{WEB}.timeouts.{key}" for key in ("request_head", "idle", "stall", "tunnel")),
+    *(f"{APP}.timeouts.{key}" for key in ("connect", "response_head", "response_body")),
+    *(f"{APP}.{key}" for key in ("passive.duration", "flapping.window", "keepalive.idle", "drain.deadline",
+                                 "capacity.wait", "health.interval", "health.timeout")),
+    "listeners.udp.timeouts.flow"]
+DURATIONS_OR_ZERO = ["reload.grace", "upgrade.grace", "stop.delay", "stop.timeout", f"{APP}.flapping.max_backoff",
+                     f"{APP}.drain.quiet", f"{APP}.slow_start"]
+
+
+@pytest.mark.parametrize("keys, good, bad", [
+    (DURATIONS, "1ms", "0ms"), (DURATIONS_OR_ZERO, 0, "-1ms"), (DURATIONS + DURATIONS_OR_ZERO, "30d", "30d1ms"),
+], ids=["shortest", "zero", "longest"])
+def test_every_duration(check, keys, good, bad):
+    others = {"listeners.udp": {"listen": 53, "protocol": "udp", "pool": "app"}, f"{APP}.capacity.max_active": 1}
+    assert check(others | dict.fromkeys(keys, good)) == ""
+    refused = re.findall(r"ringway\.yaml:\d+:\d+: (\w+):", check(others | dict.fromkeys(keys, bad)))
+    assert sorted(refused) == sorted(key.rpartition(".")[2] for key in keys)
+
+
 def secrets(count, size=16):
     return "".join(str(n) * size + "\n" for n in range(count))
 
@@ -134,14 +172,38 @@ def test_a_file_of_secrets(check, tmp_path, key, good, bad):
         assert bool(check({f"{APP}.pin.when": "always", key: "secrets"})) == (text is bad)
 
 
-def test_text_with_aliases_expanded(tmp_path):
-    """64 copies of a value that falls just short of 1 MiB leave a KiB for the rest of the file."""
-    for size, status in ((MIB - 16, 0), (MIB, 1)):
-        (tmp_path / "big.yaml").write_text(
-            "listeners: {web: {listen: 8080, pool: app}}\npools: {app: {backends: a:1}}\n"
-            f"x-a: &a {'x' * size}\nx-b: [{'*a,' * 63}]\n")
+def test_a_file_of_certificates(check, tmp_path):
+    for size, is_refused in ((4 * MIB, False), (4 * MIB + 1, True)):
+        (tmp_path / "ca.pem").write_text(tls.authority().cert.read_text().ljust(size, "#"))
+        problems = check({f"{APP}.tls.ca": "ca.pem"})
+        assert "limit of 4 MiB" in problems if is_refused else problems == ""
+
+
+SMALLEST = "listeners: {web: {listen: 8080, pool: app}}\npools: {app: {backends: a:1}}\n"
+
+
+def with_values(count):
+    """Most are in copies of a list that is a thousand values, itself included. The outer list and SMALLEST are 9."""
+    copies, rest = divmod(count - 1009, 1000)
+    return SMALLEST + f"x-a: &a [{'1,' * 999}]\nx-b: [{'*a,' * copies}{'1,' * rest}]\n"
+
+
+# The file for a size, a good size and a bad one, and what the refusal says.
+FILES = {
+    "size": (lambda size: SMALLEST.ljust(size, "#"), 16 * MIB, 16 * MIB + 1, "16 MiB"),
+    "depth": (lambda levels: SMALLEST + "x-a: " + "[" * (levels - 1) + "]" * (levels - 1), 64, 65, "more than 64"),
+    "values": (with_values, MILLION, MILLION + 1, "a million values"),
+    # 64 copies of a value that falls just short of 1 MiB leave a KiB for the rest of the file.
+    "text": (lambda size: SMALLEST + f"x-a: &a {'x' * size}\nx-b: [{'*a,' * 63}]\n", MIB - 16, MIB, "64 MiB of text"),
+}
+
+
+@pytest.mark.parametrize("make, good, bad, cause", FILES.values(), ids=FILES)
+def test_the_file(tmp_path, make, good, bad, cause):
+    for size, status in ((good, 0), (bad, 1)):
+        (tmp_path / "big.yaml").write_text(make(size))
         result = run("check", "--config", tmp_path / "big.yaml")
-        assert (result.returncode, "64 MiB of text" in result.stdout + result.stderr) == (status, bool(status))
+        assert (result.returncode, cause in result.stdout + result.stderr) == (status, bool(status))
 
 
 def test_successors_to_explain(check, tmp_path):
