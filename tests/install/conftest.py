@@ -35,7 +35,7 @@ def products(tmp_path_factory):
     build = os.environ.get("RINGWAY_BUILD")
     if not build:
         build = scratch / "source/build"
-        succeed("cmake", "-S", clone_into(scratch), "-B", build)
+        succeed("cmake", "-S", clone_into(scratch), "-B", build, "-DRINGWAY_WERROR=ON")
         succeed("cmake", "--build", build, "--parallel", str(len(os.sched_getaffinity(0))), timeout=1800)
     for _ in range(2):
         succeed("cmake", "--install", build, "--prefix", directory / "prefix")
