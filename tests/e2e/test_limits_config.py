@@ -9,7 +9,7 @@ import pytest
 from harness import tls
 from harness.config import render
 from harness.proxy import BINARY
-from harness.resources import CAPPED, KIB, MIB
+from harness.resources import CAPPED, KIB, MIB, unsanitized
 from harness.wait import PATIENCE
 
 pytestmark = pytest.mark.memory
@@ -70,6 +70,7 @@ def sized(make, most):
 # The key, pairs of a good value and a bad one, and what else must be set.
 LIMITS = [
     ("workers", whole(1, 1024), {}),
+    ("listeners", [(BASE["listeners"], {})], {}),
     ("limits.connections", whole(1, 100 * MILLION), {}),
     ("limits.memory", [("1MiB", MIB - 1), ("1024GiB", 2**40 + 1)], {}),
     (f"{WEB}.listen", whole(1, 65535) + sized(lambda size: "unix:/" + "x" * (size - 1), 107), {}),
@@ -79,8 +80,7 @@ LIMITS = [
     (f"{WEB}.limits.connections", whole(1, 100 * MILLION), {}),
     (f"{WEB}.limits.connections_per_client", whole(1, 100 * MILLION), {}),
     (f"{WEB}.routes", sized(lambda size: [{"host": host_name(size), "pool": "app"}], 253)
-     + sized(lambda size: [{"path_prefix": "/".ljust(size, "x"), "pool": "app"}], 1024)
-     + sized(lambda count: [{"host": f"x{n}", "pool": "app"} for n in range(count)], 10_000), {}),
+     + sized(lambda size: [{"path_prefix": "/".ljust(size, "x"), "pool": "app"}], 1024), {}),
     (f"{WEB}.request_headers", sized(lambda count: {"remove": [f"x{n}" for n in range(count)]}, 64)
      + sized(lambda size: {"remove": "x" * size}, 255) + sized(lambda size: {"set": {"x": "x" * size}}, 8 * KIB), {}),
     (f"{APP}.backends", [(backend(weight=good), backend(weight=bad)) for good, bad in [(0.01, 0.009), (1000, 1000.1)]]
@@ -92,12 +92,10 @@ LIMITS = [
      + sized(lambda weight: backend(weight=weight), 256), {f"{APP}.ring.algorithm": "haproxy"}),
     (f"{APP}.backends", [(backend(tokens=[good]), backend(tokens=[bad])) for good, bad in whole(-2**63, 2**63 - 1)],
      {f"{APP}.ring.algorithm": "tokens"}),
-    (f"{APP}.backends", sized(lambda count: [f"a:{n + 1}" for n in range(count)], 10_000), {}),
+    (f"{APP}.backends", [(["a:1"], [])], {}),
     (f"{APP}.backends", sized(lambda total: weighing(total, 1000), 16 * MILLION // 512), {}),
     (f"{APP}.backends", sized(lambda total: weighing(total, 1000), 16 * MILLION // 160),
      {f"{APP}.ring.algorithm": "nginx"}),
-    (f"{APP}.backends", sized(lambda total: weighing(total, 256), 16 * MILLION // 16),
-     {f"{APP}.ring.algorithm": "haproxy"}),
     (f"{APP}.backends", sized(lambda total: weighing(total, 1), 7),
      {f"{APP}.ring": {"algorithm": "maglev", "table_size": 7}}),
     (f"{APP}.ring.vnodes", whole(1, 16 * MILLION), {}),
@@ -126,9 +124,17 @@ LIMITS = [
     (f"{APP}.pin.max_age", [("1s", "999ms"), ("400d", "400d1s")], {f"{APP}.pin.when": "always"}),
     (f"{APP}.pin.path", sized(lambda size: "/".ljust(size, "x"), 1024), {f"{APP}.pin.when": "always"}),
 ]
+# The same, for lists that take a sanitizer seconds to read.
+LONG_LISTS = [
+    (f"{WEB}.routes", sized(lambda count: [{"host": f"x{n}", "pool": "app"} for n in range(count)], 10_000), {}),
+    (f"{APP}.backends", sized(lambda count: [f"a:{n + 1}" for n in range(count)], 10_000), {}),
+    (f"{APP}.backends", sized(lambda total: weighing(total, 256), 16 * MILLION // 16),
+     {f"{APP}.ring.algorithm": "haproxy"}),
+]
 
 
-@pytest.mark.parametrize("key, pairs, others", LIMITS, ids=[row[0] for row in LIMITS])
+@pytest.mark.parametrize("key, pairs, others", [pytest.param(*row, id=row[0]) for row in LIMITS]
+                         + [pytest.param(*row, id=row[0], marks=unsanitized) for row in LONG_LISTS])
 def test_a_setting(check, key, pairs, others):
     for good, bad in pairs:
         assert check({**others, key: good}) == ""

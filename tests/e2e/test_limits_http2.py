@@ -9,6 +9,7 @@ from harness import h2
 from harness.config import make_config
 from harness.resources import KIB, MIB
 from harness.wait import wait_until
+from test_http2_backends import speaking_http2
 
 pytestmark = pytest.mark.capped
 
@@ -122,12 +123,25 @@ def test_a_streams_window(ringway, blackhole):
     assert not is_alive(client) or stream.error == h2.FLOW_CONTROL_ERROR
 
 
+def speaking_to(backend):
+    return {**speaking_http2(make_config([backend])), "workers": 1}
+
+
+@pytest.mark.parametrize("make, most", [
+    (lambda size: [("x", "v" * (size - len(":status200x") - 8))], 64 * KIB), (lambda count: [("x", "v")] * count, 256),
+], ids=["head", "fields"])
+def test_a_backends_response(ringway, scripted_backend, make, most):
+    for size, status in ((most, 200), (most + 1, 502)):
+        backend = scripted_backend()
+        stream = settled(ringway(speaking_to(backend))).get()
+        h2.accept(backend).accept().respond(200, *make(size))
+        assert stream.wait().status == status
+
+
 def test_streams_to_a_backend_that_allows_more(ringway, scripted_backend):
     backend = scripted_backend()
-    proxy = ringway({**make_config([backend]), "workers": 1}, start=False)
-    proxy.config["pools"]["app"]["protocol"] = "http2"
-    proxy.write_config()
-    client = settled(proxy.start())
+    proxy = ringway(speaking_to(backend))
+    client = settled(proxy)
     client.get()
     server = h2.accept(backend, [(h2.MAX_CONCURRENT_STREAMS, 1000)])
     server.accept()
