@@ -25,17 +25,9 @@ struct Target {
   std::string backend;
 };
 
-// Either name may have slashes of its own, and then only the proxy knows where the pool's ends.
-Target split(const StateOptions& options) {
-  const std::string& text = options.target;
-  size_t slash = text.find('/');
-  if (slash != text.rfind('/')) {
-    const Json status = ask_status(options.config, "");
-    for (const Json& pool : status.at("pools")) {
-      const std::string name = pool.at("name");
-      if (text.starts_with(name + '/')) slash = std::max(slash, name.size());
-    }
-  }
+// A backend's name may have slashes, but a pool's may not.
+Target split(const std::string& text) {
+  const size_t slash = text.find('/');
   return {text.substr(0, slash), text.substr(slash + 1)};
 }
 
@@ -103,7 +95,7 @@ std::string describe(const StateOptions& options, config::State state, double mo
 
 int set_state(const StateOptions& options, config::State state) {
   return reporting_errors(options.json, [&] {
-    const Target target = split(options);
+    const Target target = split(options.target);
     Json answer = ask(options.config, "PUT", control::fill_path(control::kStatePath, {target.pool, target.backend}),
                       {{"state", control::label_of(state)}});
     if (!options.json) print_line(describe(options, state, answer.at("moved")));
