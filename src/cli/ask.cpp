@@ -1,13 +1,11 @@
 // Turning the API's answers into values and its refusals into exceptions.
 #include "cli/ask.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <stdexcept>
 
-#include "cli/output.h"
 #include "control/client.h"
-#include "control/outcome.h"
 
 namespace ringway::cli {
 
@@ -23,21 +21,6 @@ Json ask(const std::string& config, std::string_view method, std::string_view pa
 Json ask_status(const std::string& config, const std::string& pool) {
   return ask(config, "GET",
              std::string(control::kStatusPath) + (pool.empty() ? "" : control::fill_path("?pool={}", {pool})));
-}
-
-int reporting_errors(bool json, base::FunctionRef<int()> command) try {
-  return command();
-} catch (const std::runtime_error& error) {
-  if (json) fmt::print("{}", control::error_to_json(error.what()));
-  throw;
-} catch (const std::bad_alloc&) {
-  return report_problems(json, {"ringway: out of memory"});
-}
-
-int report_problems(bool json, const std::vector<std::string>& problems) {
-  if (json) fmt::print("{}", control::error_to_json(fmt::to_string(fmt::join(problems, "\n"))));
-  print_problems(problems);
-  return 1;
 }
 
 }  // namespace ringway::cli

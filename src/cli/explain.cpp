@@ -10,12 +10,13 @@
 #include <optional>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "cli/ask.h"
 #include "cli/explain_live.h"
 #include "cli/key_file.h"
+#include "cli/output.h"
 #include "config/load.h"
 #include "control/plan.h"
 

@@ -1,14 +1,12 @@
 // Sending keys in batches, and reading the answers back.
 #include "cli/explain_live.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <stdexcept>
 
 #include "cli/ask.h"
 #include "config/encoding.h"
-#include "control/client.h"
+#include "control/api_paths.h"
 #include "control/json.h"
 
 namespace ringway::cli {

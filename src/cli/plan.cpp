@@ -6,7 +6,6 @@
 #include <map>
 #include <stdexcept>
 
-#include "cli/ask.h"
 #include "cli/explain.h"
 #include "cli/key_file.h"
 #include "cli/output.h"

@@ -160,10 +160,11 @@ void print(const Json& status, bool all) {
 int status(const StatusOptions& options) {
   return reporting_errors(options.json, [&] {
     Json json = ask_status(options.config, options.pool);
-    for (Json& pool : json.at("pools")) {
-      if (!options.hot_keys) break;
-      const std::string path = control::fill_path(control::kHotKeysPath, {text(pool.at("name"))});
-      pool["hot_keys"] = ask(options.config, "GET", path).at("keys");
+    if (options.hot_keys) {
+      for (Json& pool : json.at("pools")) {
+        const std::string path = control::fill_path(control::kHotKeysPath, {text(pool.at("name"))});
+        pool["hot_keys"] = ask(options.config, "GET", path).at("keys");
+      }
     }
     options.json ? fmt::print("{}", control::line_of(json)) : print(json, !options.pool.empty());
     return 0;
