@@ -9,6 +9,7 @@
 
 #include "cli/ask.h"
 #include "cli/output.h"
+#include "config/labels.h"
 #include "control/api_paths.h"
 #include "control/change.h"
 
@@ -97,7 +98,7 @@ int set_state(const StateOptions& options, config::State state) {
   return reporting_errors(options.json, [&] {
     const Target target = split(options.target);
     Json answer = ask(options.config, "PUT", control::fill_path(control::kStatePath, {target.pool, target.backend}),
-                      {{"state", control::label_of(state)}});
+                      {{"state", config::label_of(state)}});
     if (!options.json) print_line(describe(options, state, answer.at("moved")));
     std::fflush(stdout);
     if (state != config::State::active) warn_if_none_is_left(options, target);

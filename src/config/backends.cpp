@@ -3,20 +3,18 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <string>
 #include <unordered_map>
 
 #include "base/text.h"
 #include "config/addresses.h"
 #include "config/bounds.h"
+#include "config/labels.h"
 #include "config/mapping.h"
 #include "config/scalars.h"
 
 namespace ringway::config {
 namespace {
-
-constexpr std::array<std::string_view, 3> kStates{"active", "drain", "disabled"};
 
 // Either a backend or a source of them.
 struct Entry {
@@ -40,7 +38,7 @@ std::optional<int64_t> ring_token(const Value& value) {
 
 // Returns the weight, if it is given and valid.
 std::optional<Value> read_shared_keys(Mapping& keys, Backend& backend) {
-  keys.read("state", backend.state, one_of<State>(kStates));
+  keys.read("state", backend.state, one_of<State>(kStateLabels));
   keys.read("max_active", backend.max_active, Integer{0, kMaxCount});
   return keys.read("weight", backend.weight, Number{0.01, 1000});
 }

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "config/key_kinds.h"
+#include "config/labels.h"
 
 namespace ringway::config {
 

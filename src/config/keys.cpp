@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "config/key_kinds.h"
+#include "config/labels.h"
 #include "config/mapping.h"
 #include "config/scalars.h"
 #include "http/grammar.h"

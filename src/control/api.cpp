@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "base/nearest.h"
+#include "config/labels.h"
 #include "control/api_bodies.h"
 #include "control/api_paths.h"
 #include "control/explain.h"

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <set>
 
+#include "config/labels.h"
 #include "control/admin_server.h"
-#include "control/change.h"
 #include "control/explain.h"
 #include "control/json.h"
 
@@ -64,8 +64,8 @@ ExplainBody read_explain_body(const std::string& body) {
 config::State read_state_body(const std::string& body) {
   Json json = read_object(body, {"state"});
   const Json& label = json["state"];
-  if (const auto state = state_named(label.is_string() ? label.get<std::string>() : "")) return *state;
-  throw Refusal{400, fmt::format("\"state\" must be one of {}", fmt::join(kStateLabels, ", "))};
+  if (const auto state = config::state_named(label.is_string() ? label.get<std::string>() : "")) return *state;
+  throw Refusal{400, fmt::format("\"state\" must be one of {}", fmt::join(config::kStateLabels, ", "))};
 }
 
 bool read_reload_body(const std::string& body) {

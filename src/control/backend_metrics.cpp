@@ -1,6 +1,7 @@
 // The name, meaning and source of every metric that each backend has.
 #include <limits>
 
+#include "config/labels.h"
 #include "control/drains.h"
 #include "control/families.h"
 

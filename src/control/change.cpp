@@ -3,20 +3,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace ringway::control {
 namespace {
 
 constexpr size_t kMaxNotes = 12;
 
 }  // namespace
-
-std::optional<config::State> state_named(std::string_view label) {
-  const auto* found = std::ranges::find(kStateLabels, label);
-  if (found == kStateLabels.end()) return std::nullopt;
-  return static_cast<config::State>(found - kStateLabels.begin());
-}
 
 std::string percentage(double share) {
   // One backend in thousands must not read as nothing.

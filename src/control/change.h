@@ -14,10 +14,6 @@ namespace ringway::control {
 enum class ChangeCause { reload, health, dns, admin, ramp };
 constexpr auto kChangeCauseLabels = std::to_array<std::string_view>({"reload", "health", "dns", "admin", "ramp"});
 
-constexpr auto kStateLabels = std::to_array<std::string_view>({"active", "drain", "disabled"});
-constexpr std::string_view label_of(config::State state) { return kStateLabels[static_cast<size_t>(state)]; }
-std::optional<config::State> state_named(std::string_view label);
-
 // "25.0%"
 std::string percentage(double share);
 

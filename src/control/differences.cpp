@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "config/labels.h"
 #include "control/by_name.h"
 #include "control/plan.h"
 

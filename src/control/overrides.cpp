@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "config/file.h"
+#include "config/labels.h"
 #include "control/by_name.h"
 #include "control/json.h"
 
@@ -100,7 +101,7 @@ void Overrides::load() {
   if (!contents.error.empty()) throw std::runtime_error(contents.error);
   const Json json = Json::parse(contents.bytes);
   for (const Json& entry : json.at("states").get_ref<const Json::array_t&>()) {
-    const std::optional<config::State> state = state_named(entry.at("state").get<std::string>());
+    const std::optional<config::State> state = config::state_named(entry.at("state").get<std::string>());
     if (!state) throw std::runtime_error("it has an unknown state");
     pools_[entry.at("pool")][entry.at("backend")] = {*state, entry.at("source")};
   }

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/log.h"
+#include "config/labels.h"
 #include "control/alarm.h"
 #include "control/by_name.h"
 #include "control/commanded.h"

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "config/labels.h"
 #include "control/drains.h"
 #include "control/json.h"
 #include "control/process.h"
