@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include "control/by_name.h"
-#include "control/commanded.h"
 #include "control/plan.h"
 
 namespace ringway::control {

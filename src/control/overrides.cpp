@@ -52,6 +52,13 @@ void follow_pool(PoolOverrides& entries, const config::Pool& pool, base::Time no
 
 }  // namespace
 
+config::Pool with_states(config::Pool pool, const PoolOverrides& overrides) {
+  for (config::Backend& backend : pool.backends) {
+    if (const auto found = overrides.find(backend.name); found != overrides.end()) backend.state = found->second.state;
+  }
+  return pool;
+}
+
 Overrides::Overrides(std::string file) : file_(std::move(file)) {
   if (::access(file_.c_str(), F_OK) != 0) return;
   try {

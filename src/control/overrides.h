@@ -18,6 +18,9 @@ struct Override {
 // By the backend's name.
 using PoolOverrides = std::map<std::string, Override>;
 
+// The pool as commands have left it.
+config::Pool with_states(config::Pool pool, const PoolOverrides& overrides);
+
 class Overrides {
  public:
   // Begins with what is in the file, if there is one. One that cannot be read is ignored with a warning.

@@ -10,7 +10,6 @@
 #include "config/labels.h"
 #include "control/alarm.h"
 #include "control/by_name.h"
-#include "control/commanded.h"
 #include "control/differences.h"
 #include "route/compile.h"
 
@@ -30,7 +29,7 @@ std::string describe_target(const route::Backend& backend) {
 Pool::Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Pool* previous)
     : loop_(surroundings.loop),
       planned_(blueprint.config),
-      config_(planned_),
+      commanded_(planned_),
       layout_(blueprint.layout),
       state_(previous != nullptr ? previous->state_ : std::make_shared<route::PoolState>(surroundings.workers)),
       ramp_step_(loop_, [this] { on_ramp_step(); }),
@@ -40,7 +39,7 @@ Pool::Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Poo
   if (previous == nullptr && remembered != surroundings.memories.end()) memory_ = &remembered->second;
   const auto& known = previous != nullptr ? previous->backends_ : backends_;
   const ByName earlier(known, [](const auto& backend) -> const std::string& { return backend->routing().name; });
-  for (const config::Backend& config : config_->backends) {
+  for (const config::Backend& config : commanded_->backends) {
     const std::shared_ptr<Backend>* old = earlier.find(config.name);
     origins_.push_back(old != nullptr ? static_cast<ring::Index>(old - known.data()) : ring::kNobody);
     if (old != nullptr && (*old)->address() == config.address) {
@@ -48,7 +47,7 @@ Pool::Pool(Surroundings& surroundings, const PoolBlueprint& blueprint, const Poo
       continue;
     }
     auto state = old != nullptr ? (*old)->routing().state : std::make_shared<route::BackendState>(surroundings.workers);
-    backends_.push_back(std::make_shared<Backend>(surroundings, config_, config, std::move(state)));
+    backends_.push_back(std::make_shared<Backend>(surroundings, commanded_, config, std::move(state)));
     newcomers_.push_back(backends_.back().get());
     if (const BackendMemory* memory = memory_of(config.name)) backends_.back()->recall(*memory);
   }
@@ -82,8 +81,9 @@ void Pool::recall_clocks() {
     drains[index] = memory->drain;
     presume_pinned(*backends_[index]->routing().state, memory->last_pinned);
   }
-  ramps_ = Ramps(config_->slow_start, Ramps(std::move(ramps), std::exchange(memory_, nullptr)->ramp_time), unmoved());
-  drains_ = Drains(*config_, Drains(std::move(drains)), unmoved(), loop_.now());
+  ramps_ =
+      Ramps(commanded_->slow_start, Ramps(std::move(ramps), std::exchange(memory_, nullptr)->ramp_time), unmoved());
+  drains_ = Drains(*commanded_, Drains(std::move(drains)), unmoved(), loop_.now());
 }
 
 // As origins: each backend comes from its own index.
@@ -102,8 +102,8 @@ Change Pool::take_over(const Pool* previous, std::function<void()> on_change, co
   admit_newcomers();
   on_change_ = std::move(on_change);
   follow_backends();
-  ramps_ = Ramps(config_->slow_start, previous != nullptr ? previous->ramps_ : Ramps(), origins_);
-  drains_ = Drains(*config_, previous != nullptr ? previous->drains_ : Drains(), origins_, loop_.now());
+  ramps_ = Ramps(commanded_->slow_start, previous != nullptr ? previous->ramps_ : Ramps(), origins_);
+  drains_ = Drains(*commanded_, previous != nullptr ? previous->drains_ : Drains(), origins_, loop_.now());
   if (memory_ != nullptr) recall_clocks();
   if (!drains_.all_completed()) drain_poll_.start(kDrainPoll);
   if (previous != nullptr) view_ = previous->view_;
@@ -116,26 +116,26 @@ Change Pool::take_over(const Pool* previous, std::function<void()> on_change, co
 }
 
 std::optional<Change> Pool::override_states(const PoolOverrides& overrides) {
-  const std::shared_ptr<const config::Pool> before = config_;
+  const std::shared_ptr<const config::Pool> before = commanded_;
   adopt_states(overrides);
   take_census();
   Notes notes;
   for (size_t index = 0; index < backends_.size(); ++index) {
-    const config::Backend& backend = config_->backends[index];
+    const config::Backend& backend = commanded_->backends[index];
     if (backend.state == before->backends[index].state) continue;
     notes.add(fmt::format("{} now has state {} by command", backend.name, label_of(backend.state)));
   }
   if (notes.empty()) return std::nullopt;
 
-  drains_ = Drains(*config_, drains_, unmoved(), loop_.now());
+  drains_ = Drains(*commanded_, drains_, unmoved(), loop_.now());
   if (!drains_.all_completed()) drain_poll_.start(kDrainPoll);
   compile(notes);
   return Change{name(), ChangeCause::admin, view_, std::move(notes), 1, census_.usable_count() == 0};
 }
 
 void Pool::adopt_states(const PoolOverrides& overrides) {
-  config_ = overrides.empty() ? planned_ : std::make_shared<const config::Pool>(with_states(*planned_, overrides));
-  census_ = Census(*config_);
+  commanded_ = overrides.empty() ? planned_ : std::make_shared<const config::Pool>(with_states(*planned_, overrides));
+  census_ = Census(*commanded_);
 }
 
 void Pool::take_census() {
@@ -182,7 +182,7 @@ Notes Pool::describe_start(const Pool* previous) const {
     notes = pool_differences(*previous->planned_, *planned_);
   }
   for (size_t index = 0; index < backends_.size(); ++index) {
-    const config::Backend& backend = config_->backends[index];
+    const config::Backend& backend = commanded_->backends[index];
     const config::State planned = planned_->backends[index].state;
     const bool known =
         origins_[index] != ring::kNobody && previous->planned_->backends[origins_[index]].state == planned;
@@ -279,12 +279,12 @@ void Pool::log_completed_drains() {
 }
 
 void Pool::note_each(Notes& notes, const std::vector<ring::Index>& indexes, std::string_view what) const {
-  for (const ring::Index index : indexes) notes.add(fmt::format("{} {}", config_->backends[index].name, what));
+  for (const ring::Index index : indexes) notes.add(fmt::format("{} {}", commanded_->backends[index].name, what));
 }
 
 void Pool::compile(Notes& notes) {
   note_each(notes, ramps_.follow(census_.usable(), loop_.now()), "begins its slow start");
-  route::Pool next{.config = config_, .backends = routing_backends(), .whole = layout_->placement, .state = state_};
+  route::Pool next{.config = commanded_, .backends = routing_backends(), .whole = layout_->placement, .state = state_};
   for (ring::Index index = 0; index < backends_.size(); ++index) {
     next.conditions.push_back({.up = census_.up()[index], .drain_over = drains_.is_over(index), .ramp = ramps_[index]});
   }
@@ -295,7 +295,7 @@ void Pool::compile(Notes& notes) {
 
 std::shared_ptr<const std::vector<route::Backend>> Pool::routing_backends() const {
   const route::Pool* last = view_.routing.get();
-  if (last != nullptr && last->config == config_ &&
+  if (last != nullptr && last->config == commanded_ &&
       std::ranges::equal(*last->backends, targets_, {}, &route::Backend::target)) {
     return last->backends;
   }

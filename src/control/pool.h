@@ -65,7 +65,7 @@ class Pool {
   io::Loop& loop_;
   const PoolMemory* memory_ = nullptr;  // from the process that this one replaces, until `take_over`
   std::shared_ptr<const config::Pool> planned_;
-  std::shared_ptr<const config::Pool> config_;  // with the states set by command
+  std::shared_ptr<const config::Pool> commanded_;  // with the states set by command
   std::shared_ptr<const Layout> layout_;
   std::shared_ptr<route::PoolState> state_;
   std::vector<std::shared_ptr<Backend>> backends_;
