@@ -98,7 +98,7 @@ void warn_of_refusals(const config::Pool& after, const control::PoolPlan& plan, 
 
 void warn_of_guard(const config::Pool& before, const config::Pool& after, std::optional<double> moved,
                    Warnings& warnings) {
-  const std::optional<double> limit = after.max_moved ? after.max_moved : before.max_moved;
+  const std::optional<double> limit = control::move_limit(before, after);
   if (!limit) return;
   if (const std::string_view why = control::why_unmeasurable(before, after); !why.empty()) {
     warnings.push_back(fmt::format("it has a max_moved and {}, so the reload would need --force", why));

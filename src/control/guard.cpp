@@ -14,8 +14,7 @@ std::vector<std::string> excessive_moves(const Blueprint& before, const Blueprin
   for (const PoolBlueprint& pool : after.pools) {
     const PoolBlueprint* old = earlier.find(pool.name());
     if (old == nullptr || old->config == pool.config) continue;
-    // An edit that loses the limit by accident is still held to it.
-    const std::optional<double> limit = pool.config->max_moved ? pool.config->max_moved : old->config->max_moved;
+    const std::optional<double> limit = move_limit(*old->config, *pool.config);
     if (!limit) continue;
     if (const std::string_view why = why_unmeasurable(*old->config, *pool.config); !why.empty()) {
       lines.push_back(fmt::format("pools.{}.max_moved: cannot tell what moves, because {}", pool.name(), why));

@@ -155,6 +155,15 @@ std::string_view why_unmeasurable(const config::Pool& before, const config::Pool
   return {};
 }
 
+std::optional<double> move_limit(const config::Pool& before, const config::Pool& after) {
+  return after.max_moved ? after.max_moved : before.max_moved;
+}
+
+ring::Index serving_owner(const route::Pool& pool, uint64_t hash) {
+  const ring::Index owner = holding(pool).owner(hash);
+  return owner != ring::kNobody && pool.serving[owner] ? owner : ring::kNobody;
+}
+
 std::vector<double> key_shares(const route::Pool& pool) { return without_waiting(pool, holding(pool).shares()); }
 
 double moved_share(const route::Pool& before, const route::Pool& after) {

@@ -23,7 +23,11 @@ bool changes_keys(const config::Pool& before, const config::Pool& after);
 bool changes_later_keys(const config::Pool& before, const config::Pool& after);
 // Why no figure can be had for this edit before it is in service; empty if one can.
 std::string_view why_unmeasurable(const config::Pool& before, const config::Pool& after);
+// The max_moved that an edit is held to: the new one or, in case it was lost by accident, the old one.
+std::optional<double> move_limit(const config::Pool& before, const config::Pool& after);
 
+// The backend that serves a key as the pool stands, or kNobody while the key waits for its owner.
+ring::Index serving_owner(const route::Pool& pool, uint64_t hash);
 // Each backend's share of the keys, as the pool stands.
 std::vector<double> key_shares(const route::Pool& pool);
 // The share of keys that change backend, a changed key source included.

@@ -6,6 +6,7 @@
 #include "config/labels.h"
 #include "control/drains.h"
 #include "control/json.h"
+#include "control/plan.h"
 #include "control/process.h"
 
 namespace ringway::control {
@@ -107,12 +108,6 @@ Json predecessor_json(const Report& report) {
   uint64_t open = 0;
   for (const auto& [listener, count] : report.listeners) open += count;
   return {{"pid", report.from.pid}, {"version", report.from.version}, {"active", open}};
-}
-
-// A strict pool's keys wait for their owner.
-ring::Index serving_owner(const route::Pool& pool, uint64_t hash) {
-  const ring::Index owner = (pool.config->strict ? pool.configured : pool.live)->owner(hash);
-  return owner != ring::kNobody && pool.serving[owner] ? owner : ring::kNobody;
 }
 
 }  // namespace
