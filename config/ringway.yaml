@@ -5,7 +5,7 @@
 listeners:
   web:
     listen: 127.0.0.1:8080         # 0.0.0.0:8080 or "[::]:8080" also serves other hosts
-    protocol: http                 # or tcp
+    protocol: http                 # or tcp, or udp
     pool: app
 
 pools:

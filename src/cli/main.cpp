@@ -123,7 +123,7 @@ CLI::App& add_drain(CLI::App& app, StateOptions& options) {
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Ringway: a TCP and HTTP proxy that sends each key to the same backend.", "ringway");
+  CLI::App app("Ringway: a load balancer that sends each key to the same backend.", "ringway");
   app.set_version_flag("--version", "ringway " + std::string(control::version()), "Print the version and exit");
   app.require_subcommand(0, 1);
 

@@ -174,9 +174,9 @@ struct Backend {
   std::optional<unsigned> max_active;  // none: the pool's
   uint32_t id = 0;                     // for haproxy; the loader fills in the default
   std::vector<int64_t> tokens;
-  // Not in the file. A discovered backend's entry in Pool::discovery, and the rank of its SRV priority there, from 0.
-  uint32_t source = 0;
-  uint32_t tier = 0;
+  // These two are not in the file.
+  uint32_t source = 0;  // the entry of Pool::discovery that found it, from 1; 0 if the file lists it
+  uint32_t tier = 0;    // the rank of its SRV priority in that entry, from 0
 
   bool operator==(const Backend&) const = default;
 };

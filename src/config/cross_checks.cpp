@@ -71,6 +71,7 @@ class PoolUses {
   void add(const Value& reference, Protocol protocol) {
     const auto found = uses_.find(reference.text());
     if (found == uses_.end()) {
+      all_found_ = false;
       reject_unknown(reference);
       return;
     }
@@ -87,7 +88,7 @@ class PoolUses {
   }
 
   const Use& of(const Pool& pool) const { return uses_.at(pool.name); }
-  bool all_found() const { return effort_ == 0; }
+  bool all_found() const { return all_found_; }
 
  private:
   void reject_unknown(const Value& reference) {
@@ -102,7 +103,8 @@ class PoolUses {
   std::unordered_map<std::string_view, Use> uses_;
   std::vector<std::string_view> names_;
   size_t name_bytes_ = 0;
-  size_t effort_ = 0;
+  size_t effort_ = 0;  // spent on suggestions
+  bool all_found_ = true;
 };
 
 void check_pool_uses(std::span<const DeclaredListener> listeners, std::span<DeclaredPool> pools) {
@@ -114,7 +116,7 @@ void check_pool_uses(std::span<const DeclaredListener> listeners, std::span<Decl
   for (DeclaredPool& pool : pools) {
     const PoolUses::Use& use = uses.of(pool.settings);
     pool.settings.only_udp = use.udp && !use.tcp && !use.http;
-    if (pool.settings.only_udp && !pool.names_health) pool.settings.health.type = Health::Type::none;
+    if (pool.settings.only_udp && !pool.mentions_health) pool.settings.health.type = Health::Type::none;
     if (pool.settings.only_udp && pool.untyped_health) {
       pool.untyped_health->reject(
           R"(only udp listeners use this pool, so its check needs a type: "send_expect" goes over UDP)");

@@ -8,7 +8,7 @@
 
 namespace ringway::config {
 
-// Also turns off the default pin of a pool that no HTTP reaches.
+// Also settles what depends on a pool's listeners: `only_udp`, no default check for UDP, no default pin without HTTP.
 void cross_check(std::span<const DeclaredListener> listeners, std::span<DeclaredPool> pools, const Admin& admin);
 
 }  // namespace ringway::config

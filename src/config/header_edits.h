@@ -1,4 +1,4 @@
-// The readers of `request_headers` and `response_headers`.
+// The readers of `request_headers`, `response_headers` and `preference_header`.
 #pragma once
 
 #include <optional>

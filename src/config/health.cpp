@@ -49,6 +49,7 @@ std::optional<std::string> expected_bytes(const Value& value) {
   return result;
 }
 
+// The check writes the length as a protobuf varint of one byte.
 std::optional<std::string> service_name(const Value& value) {
   if (value.text().empty() || value.text().size() > 127) return value.expected("a service name of 1 to 127 bytes");
   return std::string(value.text());

@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "config/addresses.h"
 #include "config/bounds.h"
 #include "config/header_edits.h"

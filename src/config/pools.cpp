@@ -1,8 +1,6 @@
 // The keys of a pool, and the rules between them.
 #include "config/pools.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
@@ -119,7 +117,7 @@ void read_keys(Mapping& keys, DeclaredPool& declared) {
   keys.read("tls", pool.tls, client_tls);
   keys.read("proxy_protocol", pool.proxy_protocol, proxy_version);
   const auto health = keys.read("health", pool.health, health_check);
-  declared.names_health = keys.mentions("health");
+  declared.mentions_health = keys.mentions("health");
   if (health && health->is(Node::Kind::mapping) && !Mapping(*health).find("type")) declared.untyped_health = health;
   if (health && pool.health.type == Health::Type::grpc && pool.protocol != BackendProtocol::http2) {
     health->reject(R"(a gRPC check needs "protocol: http2" on its pool)");

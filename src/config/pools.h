@@ -12,7 +12,7 @@ namespace ringway::config {
 
 struct DeclaredPool {
   Pool settings;
-  bool names_health = false;
+  bool mentions_health = false;
   std::optional<Value> untyped_health;  // when given without its type
 
   std::vector<DeclaredBackend> backends;  // those of `settings`, with their places in the file

@@ -1,4 +1,4 @@
-// The reader of `secret_file`.
+// The reader of a file of secrets: a pin's `secret_file`, or the admin port's `token_file`.
 #pragma once
 
 #include <optional>

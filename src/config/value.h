@@ -1,6 +1,7 @@
 // One value of the file as its readers see it: what it holds, and the way to complain about it.
 //
-// A reader is a callable from `const Value&` to `std::optional<T>`. It reports whatever makes it return nothing.
+// A reader is a callable from `const Value&` to `std::optional<T>`. It reports whatever makes it return nothing,
+// except a word such as "off" or "auto" that asks for the default.
 #pragma once
 
 #include <optional>

@@ -1,7 +1,6 @@
 // A thread for slow work, so that the control thread is always free to fail over.
 #pragma once
 
-#include <functional>
 #include <thread>
 #include <utility>
 

@@ -26,7 +26,7 @@ class Checker {
   std::shared_ptr<const io::Target> target_;
   std::string authority_;
   base::Time next_due_;
-  bool spread_ = false;
+  bool spread_ = false;  // whether the one uneven gap since `start` has been set
   Probe* probe_ = nullptr;
   Throttle::Job job_;
   io::FunctionTimer timer_;

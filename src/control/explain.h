@@ -37,6 +37,6 @@ void explain_keys(const route::Pool& pool, std::span<const std::string_view> key
 void append_json(const Explanation& explanation, std::string& out);
 // The whole array.
 std::string explain_to_json(const route::Pool& pool, const std::vector<std::string>& keys, size_t successors,
-                            bool as_text = false);
+                            bool as_text);
 
 }  // namespace ringway::control

@@ -1,7 +1,6 @@
 // The JSON form of each message.
 #include "control/handover.h"
 
-#include "control/change.h"
 #include "control/json.h"
 
 namespace nlohmann {

@@ -65,7 +65,8 @@ class Hosts {
  public:
   explicit Hosts(io::Loop& loop);
 
-  // Comes before any `find`. Throws std::runtime_error, and then nothing has changed.
+  // Comes before the first lookup, which `find` leaves to a later turn.
+  // Throws std::runtime_error, and then nothing has changed.
   void configure(const config::Dns& settings);
   // The name is looked up for as long as anybody holds it.
   std::shared_ptr<Host> find(const std::string& name, Query query);

@@ -22,7 +22,7 @@ void Link::send(std::string_view line) {
   flush();
 }
 
-// An error shows as the end of the input.
+// An error drops all the output, and shows as the end of the input.
 void Link::flush() {
   const ssize_t sent = output_.empty() ? 0 : ::send(fd(), output_.data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent >= 0 || errno != EAGAIN) output_.erase(0, static_cast<size_t>(sent));

@@ -8,6 +8,7 @@
 
 namespace ringway::control {
 
+// Only its own counters: the older processes report for themselves.
 Report report_on(const Model& model) {
   Report report{{getpid(), std::string(version())}};
   for (const route::Listener& listener : model.listeners) {

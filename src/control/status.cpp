@@ -28,7 +28,7 @@ uint64_t sum(const route::BackendState& state, base::Counter Counters::* counter
 uint64_t count_errors(const route::BackendState& state) {
   uint64_t total = 0;
   for (size_t cause = 0; cause < base::kConsequences.size(); ++cause) {
-    // As in the metrics, those that are retried unseen are left out.
+    // As in the metrics, those that are no backend's fault are left out.
     if (base::kConsequences[cause].blame == base::Consequence::Blame::pool) continue;
     total += state.counters.sum([&](const Counters& counters) -> auto& { return counters.errors[cause]; });
   }

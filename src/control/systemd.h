@@ -14,7 +14,7 @@ std::vector<int> activated_sockets();
 
 // systemd listens to the main process only, so any other says nothing.
 void set_main_process(bool is_main);
-// This one is no longer.
+// Names another process as the main one, after which this one says nothing.
 void notify_main_process(pid_t pid);
 void notify_ready(std::string_view status);
 void notify_reloading();
