@@ -4,6 +4,7 @@
 #include <new>
 
 #include "base/stock.h"
+#include "base/text.h"
 
 namespace ringway::base {
 
@@ -13,7 +14,7 @@ void Buffer::grow(size_t count) {
   // Leaving room in proportion to what is copied keeps appending linear.
   const size_t size = block_size(std::max(kSmallest, sizeof(Block) + held.size() + std::max(count, held.size() / 2)));
   auto* larger = new (take_block(size)) Block{size, sizeof(Block), sizeof(Block) + held.size()};
-  std::ranges::copy(held, reinterpret_cast<char*>(larger + 1));
+  put(reinterpret_cast<char*>(larger + 1), held);
   clear();
   block_ = larger;
 }

@@ -33,15 +33,15 @@ constexpr auto kOctets = [] {
 
 Ip Ip::from_bytes(std::string_view bytes) {
   Ip ip;
-  std::ranges::copy(kMappedPrefix, ip.bytes_.begin());
-  std::ranges::copy(bytes, ip.bytes_.end() - bytes.size());
+  put(ip.bytes_.data(), kMappedPrefix);
+  put(ip.bytes_.end() - bytes.size(), bytes);
   return ip;
 }
 
 std::optional<Ip> Ip::parse(std::string_view text) {
   Text terminated{};
   if (text.size() >= terminated.size() || text.find('\0') != std::string_view::npos) return std::nullopt;
-  std::ranges::copy(text, terminated.begin());
+  put(terminated.data(), text);
   std::array<char, 16> bytes{};
   if (inet_pton(AF_INET, terminated.data(), bytes.data()) == 1) return from_bytes({bytes.data(), 4});
   if (inet_pton(AF_INET6, terminated.data(), bytes.data()) == 1) return from_bytes({bytes.data(), 16});
@@ -69,7 +69,7 @@ std::string_view Ip::format(Text& storage) const {
   char* end = storage.data();
   for (const char byte : bytes()) {
     const Octet& octet = kOctets[static_cast<unsigned char>(byte)];
-    std::ranges::copy(octet.text, end);
+    put(end, {octet.text.data(), octet.text.size()});
     end += octet.size;
   }
   return {storage.data(), end - 1};

@@ -38,6 +38,9 @@ constexpr std::string_view take_until(std::string_view& rest, char separator) {
   return first;
 }
 
+// Copies the text and returns its end. libstdc++ 12's std::ranges::copy would go byte by byte.
+constexpr char* put(char* at, std::string_view text) { return at + text.copy(at, text.size()); }
+
 // The number that all of `text` spells, if it fits the type.
 template <class Integer>
 std::optional<Integer> parse_integer(std::string_view text, int radix = 10) {

@@ -40,7 +40,7 @@ void FieldBlock::add(std::string_view name, std::string_view value, const Limits
   const Sizes sizes{static_cast<uint32_t>(name.size()), static_cast<uint32_t>(value.size())};
   char* at = buffer_.extend(sizeof sizes + name.size() + value.size());
   std::memcpy(at, sizes.data(), sizeof sizes);
-  std::ranges::copy(value, std::ranges::copy(name, at + sizeof sizes).out);
+  base::put(base::put(at + sizeof sizes, name), value);
 }
 
 template <class Visit>

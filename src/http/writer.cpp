@@ -3,18 +3,16 @@
 #include <fmt/format.h>
 
 #include <charconv>
-#include <cstring>
+
+#include "base/text.h"
 
 namespace ringway::http {
 namespace {
 
 using namespace std::string_view_literals;
+using base::put;
 
 constexpr std::string_view kLineEnd = "\r\n";
-
-char* put(char* at, std::string_view text) {
-  return text.empty() ? at : static_cast<char*>(mempcpy(at, text.data(), text.size()));
-}
 
 template <class... Parts>
 void append(base::Buffer& out, Parts... parts) {

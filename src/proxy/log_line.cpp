@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kMostTrafficBytes = 2048;
 constexpr http::CharSet kPlain("!#$%&'()*+,-./:;<=>?@[]^_`{|}~");
 
-char* put(char* at, std::string_view text) { return std::ranges::copy(text, at).out; }
+using base::put;
 
 }  // namespace
 

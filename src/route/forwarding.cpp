@@ -1,7 +1,5 @@
 #include "route/forwarding.h"
 
-#include <algorithm>
-
 #include "http/grammar.h"
 #include "route/client.h"
 
@@ -62,7 +60,7 @@ class Lines {
   }
   template <class... Parts>
   [[gnu::always_inline]] void put(const Parts&... parts) {
-    ((at_ = std::ranges::copy(std::string_view(parts), at_).out), ...);
+    ((at_ = base::put(at_, parts)), ...);
   }
   [[gnu::always_inline]] void end() {
     fields_.add(id_, name_, {name_.end() + 2, at_}, true);

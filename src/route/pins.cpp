@@ -80,7 +80,7 @@ uint64_t Pins::mac(const Secret& secret, std::string_view first, std::string_vie
   boost::container::small_vector<unsigned char, 256> input(2 + first.size() + second.size(),
                                                            boost::container::default_init);
   boost::endian::store_little_u16(input.data(), static_cast<uint16_t>(first.size()));
-  std::ranges::copy(second, std::ranges::copy(first, input.data() + 2).out);
+  base::put(base::put(reinterpret_cast<char*>(input.data() + 2), first), second);
   std::array<unsigned char, crypto_shorthash_siphash24_BYTES> digest{};
   crypto_shorthash_siphash24(digest.data(), input.data(), input.size(), secret.data());
   return boost::endian::load_little_u64(digest.data());
