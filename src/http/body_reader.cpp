@@ -59,10 +59,10 @@ BodyReader::Step BodyReader::read_chunk_size(std::string_view input) {
 
 BodyReader::Step BodyReader::read_trailers(std::string_view input, Fields& trailers) {
   HeadScanner scanner(input.substr(0, kMaxTrailerBytes), Leniency::strict);
-  if (const Scan scan = scanner.read_fields(kMaxTrailerFields, trailers); scan != Scan::complete) {
+  const auto is_barred = [](Name id, std::string_view) { return (set_of(id) & kAllowedInTrailers) == 0; };
+  if (const Scan scan = scanner.read_fields(kMaxTrailerFields, trailers, is_barred); scan != Scan::complete) {
     return wait_or_fail(scan, input.size() >= kMaxTrailerBytes);
   }
-  trailers.remove(~kAllowedInTrailers);
   state_ = State::done;
   return {scanner.used()};
 }

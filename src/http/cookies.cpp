@@ -37,6 +37,15 @@ void read_attribute(std::string_view name, std::string_view value, SetCookie& co
   }
 }
 
+// Most pairs differ in their first letter, which is cheaper to find out than with memcmp.
+std::string_view value_if_named(std::string_view pair, std::string_view name) {
+  while (!pair.empty() && base::is_blank(pair.front())) pair.remove_prefix(1);
+  const auto [after, missing] = std::ranges::mismatch(pair, name);
+  if (missing != name.end()) return {};
+  pair = base::trim({after, pair.end()});
+  return pair.starts_with('=') ? base::trim(pair.substr(1)) : "";
+}
+
 }  // namespace
 
 std::string_view find_cookie(const Fields& fields, std::string_view name,
@@ -44,9 +53,8 @@ std::string_view find_cookie(const Fields& fields, std::string_view name,
   for (const Field& field : fields) {
     if (field.id != Name::cookie) continue;
     for (std::string_view rest = field.value; !rest.empty();) {
-      std::string_view pair = base::trim(base::take_until(rest, ';'));
-      if (!pair.starts_with(name) || base::trim(base::take_until(pair, '=')) != name) continue;
-      if (const std::string_view value = base::trim(pair); !value.empty() && accept(value)) return value;
+      const std::string_view value = value_if_named(base::take_until(rest, ';'), name);
+      if (!value.empty() && accept(value)) return value;
     }
   }
   return {};

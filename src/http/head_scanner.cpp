@@ -1,7 +1,5 @@
 #include "http/head_scanner.h"
 
-#include "http/grammar.h"
-
 namespace ringway::http {
 
 Scan HeadScanner::read_line_end() {
@@ -20,25 +18,24 @@ Scan HeadScanner::read_line(std::string_view& line) {
   return read_line_end();
 }
 
-Scan HeadScanner::read_fields(size_t most, Fields& fields) {
-  fields.clear();
-  while (true) {
-    // A folded line starts with a blank, which is neither a name nor a line end.
-    if (at_ == end_ || !kTokenChars.has(*at_)) return read_line_end();
-    std::string_view line;
-    if (const Scan scan = read_line(line); scan != Scan::complete) return scan;
+Scan HeadScanner::read_field(Field& field) {
+  std::string_view line;
+  if (const Scan scan = read_line(line); scan != Scan::complete) return scan;
 
-    // The line's end stops both loops.
-    const char* cursor = skip_token(line.data(), end_);
-    const std::string_view name(line.data(), cursor);
-    while (lenient_ && base::is_blank(*cursor)) ++cursor;
-    if (*cursor != ':') return Scan::malformed;
-    if (fields.size() == most) return Scan::too_many_fields;
-    const std::string_view value = base::trim({cursor + 1, line.end()});
-    const bool verbatim = cursor == name.end() && cursor[1] == ' ' && value.begin() == cursor + 2 &&
-                          value.end() == line.end() && at_ == line.end() + 2;
-    fields.add(classify(name), name, value, verbatim);
+  // The line's end stops every scan.
+  const char* cursor = skip_token(line.data(), end_);
+  field.name = {line.data(), cursor};
+  field.id = classify(field.name);
+  field.verbatim = at_ == line.end() + 2 && cursor[0] == ':' && cursor[1] == ' ' && !base::is_blank(cursor[2]) &&
+                   !base::is_blank(line.back());
+  if (field.verbatim) {
+    field.value = {cursor + 2, line.end()};
+    return Scan::complete;
   }
+  while (lenient_ && base::is_blank(*cursor)) ++cursor;
+  if (*cursor != ':') return Scan::malformed;
+  field.value = base::trim({cursor + 1, line.end()});
+  return Scan::complete;
 }
 
 }  // namespace ringway::http

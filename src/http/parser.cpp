@@ -46,25 +46,28 @@ bool read_absolute_form(Request& request) {
 }
 
 int read_request_line(std::string_view line, Request& request) {
-  request.method = base::take_until(line, ' ');
-  request.target = base::take_until(line, ' ');
   request.authority = {};
-  if (request.method.empty() || !kTokenChars.has_all(request.method) || request.target.empty()) return 400;
-  if (const int refusal = read_version(line, request)) return refusal;
+  request.method = {line.begin(), std::ranges::find_if_not(line, [](char c) { return kTokenChars.has(c); })};
+  line.remove_prefix(request.method.size());
+  if (request.method.empty() || !line.starts_with(' ')) return 400;
+  line.remove_prefix(1);
+  const auto ends_target = [](auto c) { return (c <= ' ') | (c == '#'); };
+  request.target = {line.begin(), find_byte(line.begin(), line.end(), ends_target)};
+  line.remove_prefix(request.target.size());
+  if (request.target.empty() || !line.starts_with(' ')) return 400;
+  if (const int refusal = read_version(line.substr(1), request)) return refusal;
   if (request.method == "CONNECT") return 405;
-  if (request.target.find('\t') != std::string_view::npos || request.target.find('#') != std::string_view::npos) {
-    return 400;
-  }
   if (request.target[0] == '/' || (request.target == "*" && request.method == "OPTIONS")) return 0;
   return read_absolute_form(request) ? 0 : 400;
 }
 
 bool read_status_line(std::string_view line, Response& response) {
-  if (read_version(base::take_until(line, ' '), response) != 0) return false;
-  const std::string_view code = base::take_until(line, ' ');
-  response.status = base::parse_integer<int>(code).value_or(0);
-  response.reason = line;
-  return code.size() == 3 && response.status >= 100;
+  constexpr size_t kCodeEnd = kVersionSize + 4;
+  if (line.size() < kCodeEnd || line[kVersionSize] != ' ') return false;
+  if (line.size() > kCodeEnd && line[kCodeEnd] != ' ') return false;
+  response.status = base::parse_integer<int>(line.substr(kVersionSize + 1, 3)).value_or(0);
+  response.reason = line.substr(std::min(line.size(), kCodeEnd + 1));
+  return read_version(line.substr(0, kVersionSize), response) == 0 && response.status >= 100;
 }
 
 // A tunnel that spoke HTTP would carry requests past every check made here.
@@ -77,9 +80,16 @@ bool offers_http(std::string_view protocols) {
   return found;
 }
 
+Scan read_fields(HeadScanner& scanner, const Limits& limits, ConnectionFields& found, Fields& fields) {
+  const auto take = [&](Name id, std::string_view value) { return found.take(id, value); };
+  const Scan scan = scanner.read_fields(limits.head_fields, fields, take);
+  if (scan == Scan::complete) found.remove_named(fields);
+  return scan;
+}
+
 BodyReader frame(const ConnectionFields& found, Message& message) {
   message.length = found.length;
-  if (found.coding == Coding::chunked) {
+  if (found.coding() == Coding::chunked) {
     message.body = Body::streamed;
     return BodyReader::chunked();
   }
@@ -97,13 +107,13 @@ BodyReader frame(const ConnectionFields& found, Message& message) {
     return wait_or_refuse(scan, at_limit, 414, 400);
   }
   if (const int refusal = read_request_line(line, request)) return refuse(refusal);
-  if (const Scan scan = scanner.read_fields(limits.head_fields, request.fields); scan != Scan::complete) {
+  ConnectionFields found;
+  if (const Scan scan = read_fields(scanner, limits, found, request.fields); scan != Scan::complete) {
     return wait_or_refuse(scan, at_limit, 431, 400);
   }
 
-  const ConnectionFields found = take_connection_fields(request.fields);
-  if (found.malformed || found.ambiguous(request.version) || found.coding == Coding::invalid) return refuse(400);
-  if (found.coding == Coding::unsupported) return refuse(501);
+  if (found.malformed || found.ambiguous(request.version) || found.coding() == Coding::invalid) return refuse(400);
+  if (found.coding() == Coding::unsupported) return refuse(501);
   if (found.hosts == 0 ? request.version == Version::http11 : found.hosts > 1 || !is_valid_authority(found.host)) {
     return refuse(400);
   }
@@ -121,14 +131,13 @@ BodyReader frame(const ConnectionFields& found, Message& message) {
                                        Response& response) {
   HeadScanner scanner(input.substr(0, limits.head_bytes), Leniency::backend);
   std::string_view line;
+  ConnectionFields found;
   Scan scan = scanner.read_line(line);
   if (scan == Scan::complete) {
-    scan =
-        read_status_line(line, response) ? scanner.read_fields(limits.head_fields, response.fields) : Scan::malformed;
+    scan = read_status_line(line, response) ? read_fields(scanner, limits, found, response.fields) : Scan::malformed;
   }
   if (scan != Scan::complete) return wait_or_refuse(scan, input.size() >= limits.head_bytes, 502, 502);
 
-  const ConnectionFields found = take_connection_fields(response.fields);
   if (found.malformed || found.ambiguous(response.version)) return refuse(502);
   response.upgrade = response.status == 101 ? found.upgrade : std::string_view();
   Parsed parsed{scanner.used(), 0, found.persistent(response.version), frame(found, response)};
@@ -137,11 +146,11 @@ BodyReader frame(const ConnectionFields& found, Message& message) {
     if (response.status < 200 || response.status == 204) response.length.reset();
     response.body = Body::none;
     parsed.body = BodyReader();
-  } else if (found.coding == Coding::none && !found.length) {
+  } else if (found.coding() == Coding::none && !found.length) {
     response.body = Body::streamed;
     parsed.body = BodyReader::until_close();
     parsed.persistent = false;
-  } else if (found.coding != Coding::none && found.coding != Coding::chunked) {
+  } else if (found.coding() != Coding::none && found.coding() != Coding::chunked) {
     return refuse(502);
   }
   return parsed;
