@@ -1,4 +1,4 @@
-// One thread's event loop. A turn handles every ready event, then does the writes that they queued, then deletes the
+// One thread's event loop. A turn handles the ready events, then does the writes that they queued, then deletes the
 // objects that they finished with.
 #pragma once
 
@@ -89,8 +89,15 @@ class Loop {
     return static_cast<uint32_t>(queued_.size());
   }
   void withdraw(uint32_t ticket) { queued_[ticket - 1] = nullptr; }
+  // The last thing in an event's callback. Ends the turn early once many writes wait, while their bytes are in the
+  // cache.
+  void catch_up() {
+    if (queued_.size() >= kMostQueued) end_turn();
+  }
 
  private:
+  static constexpr size_t kMostQueued = 64;
+
   void read_clock();
   void run_posted(short ready);
   void end_turn();

@@ -104,6 +104,7 @@ void Socket::resume() {
   if (paused_ || eof_) return update_interest();
   // Held input comes first, at the end of the turn; an EOF must not overtake it.
   if (!replay_input_ || input_.empty()) read();
+  loop().catch_up();
 }
 
 void Socket::update_interest() {
