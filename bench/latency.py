@@ -22,13 +22,15 @@ FLAT_OUT = 0
 NEAR_SATURATION = 0.85  # of the better peer's rate when flat out
 FLAT_OUT_SECONDS = 0.5
 TIMED_SHARE = 0.75  # of --seconds, since each run also warms up
-ROW = "  {:<9}{:>9}{:>30}{:>30}{:>10}{:>6}{:>9}{:>8}"
+WAITS = ["p50_ms", "calm_p99_ms", "p99_ms"]
+ROW = "  {:<9}{:>9}{:>26}{:>26}{:>28}{:>9}{:>6}{:>9}{:>8}"
 
 
 @dataclass(frozen=True)
 class Sample:
     rate: float  # of replies
     p50_ms: float
+    calm_p99_ms: float  # in the tenths of a second in which the machine did not stall
     p99_ms: float
     late_p99_ms: float  # how late the load itself was in sending, which the waits include
     busy: float  # the share of its core that the proxy used
@@ -47,6 +49,14 @@ class Case:
         samples = self.samples[proxy].values()
         return {each.name: Spread.of(getattr(sample, each.name) for sample in samples) for each in fields(Sample)}
 
+    def against_better_peer(self, figure: str) -> tuple[str | None, Spread | None]:
+        """The peer with the least of this figure, and Ringway's over its, round by round."""
+        peers = [name for name in PEERS if name in self.samples]
+        better = min(peers, key=lambda name: self.spreads(name)[figure].median, default=None)
+        ours, theirs = self.samples.get(Ringway.name, {}), self.samples[better] if better else {}
+        ratios = [getattr(ours[both], figure) / getattr(theirs[both], figure) for both in ours.keys() & theirs.keys()]
+        return better, Spread.of(ratios) if ratios else None
+
 
 def pace(rig: Rig, site: Site, connections: int, rate: float, seconds: float) -> Sample:
     requests = write_requests(replace(site.setup, workload=SMALL), ["Connection: keep-alive"])
@@ -63,6 +73,7 @@ def pace(rig: Rig, site: Site, connections: int, rate: float, seconds: float) ->
     return Sample(
         rate=summary["rate"],
         p50_ms=summary["p50_us"] / 1000,
+        calm_p99_ms=summary["calm_p99_us"] / 1000,
         p99_ms=summary["p99_us"] / 1000,
         late_p99_ms=summary["late_p99_us"] / 1000,
         busy=(cpu_time(pids).seconds - cpu.seconds) / elapsed,
@@ -104,24 +115,23 @@ def add_case(findings: Findings, case: Case, names: list[str], rounds: int) -> N
     figures = {name: case.spreads(name) for name in names if name in case.samples}
     findings.complete &= len(figures) == len(names)
     findings.lines += [f" {case.title}, {case.connections} connections"]
-    findings.lines += [ROW.format("", "rate", "p50 ms", "p99 ms", "late ms", "busy", "bulk/s", "rounds")]
+    findings.lines += [ROW.format("", "rate", "p50 ms", "calm p99 ms", "p99 ms", "late ms", "busy", "bulk/s", "rounds")]
     for name, of in figures.items():
-        cells = [f"{of['rate'].median:.0f}", f"{of['p50_ms']:.3f}", f"{of['p99_ms']:.3f}"]
+        cells = [f"{of['rate'].median:.0f}", *(f"{of[figure]:.3f}" for figure in WAITS)]
         cells += [f"{of['late_p99_ms'].median:.3f}", f"{of['busy'].median:.0%}", f"{of['downloads'].median:.0f}"]
         findings.lines += [ROW.format(name, *cells, f"{len(case.samples[name])}/{rounds}")]
     if blurred := [name for name, of in figures.items() if of["late_p99_ms"].median > of["p99_ms"].median / 2]:
         case.notes.append(f"The load's own lateness is over half of the p99 of {', '.join(blurred)}")
     findings.lines += [f"  {note}" for note in case.notes]
 
-    peers = [name for name in PEERS if name in figures]
-    better = min(peers, key=lambda name: figures[name]["p99_ms"].median, default=None)
-    ours, theirs = case.samples.get(Ringway.name, {}), case.samples[better] if better else {}
-    ratios = [ours[number].p99_ms / theirs[number].p99_ms for number in ours.keys() & theirs.keys()]
-    if ratios:
-        findings.lines += [f"  Ringway's p99: {Spread.of(ratios):.2f} times {better}'s"]
-    proxies = {name: {figure: asdict(spread) for figure, spread in of.items()} for name, of in figures.items()}
-    comparison = {"better_peer": better, "p99_ratio": asdict(Spread.of(ratios)) if ratios else None}
-    findings.rows.append(asdict(case) | comparison | {"proxies": proxies})
+    row = asdict(case)
+    row["proxies"] = {name: {figure: asdict(spread) for figure, spread in of.items()} for name, of in figures.items()}
+    for tail in ["calm_p99", "p99"]:
+        better, ratio = case.against_better_peer(f"{tail}_ms")
+        if ratio:
+            findings.lines += [f"  Ringway's {tail.replace('_', ' ')}: {ratio:.2f} times {better}'s"]
+        row[f"{tail}_ratio"] = asdict(ratio) if ratio else None
+    findings.rows.append(row)
 
 
 def measure_latency(rig: Rig, proxies: list[Proxy], rounds: int, seconds: float) -> Findings:

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <deque>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr std::chrono::milliseconds kWarmUp{200};
 constexpr std::chrono::microseconds kLeastSleep{100};  // a timer for each request would cost more than sending it
 constexpr std::chrono::seconds kLostAfter{5};
+constexpr std::chrono::milliseconds kSlice{100};
 
 struct Plan {
   sockaddr_in proxy;
@@ -36,12 +38,23 @@ struct Client {
   std::string reply;
 };
 
-double percentile_us(std::vector<Clock::duration>& times, size_t percent) {
+Clock::duration percentile(std::span<Clock::duration> times, size_t percent) {
   if (times.empty()) fail("no request was timed");
   const auto place = times.begin() + static_cast<ptrdiff_t>(times.size() * percent / 100);
   std::ranges::nth_element(times, place);
-  return std::chrono::duration<double, std::micro>(*place).count();
+  return *place;
 }
+
+// The lower quartile of the slices' own p99. A virtual machine stalls for milliseconds in many slices, whatever it
+// runs.
+Clock::duration calm_p99(std::span<Clock::duration> in_order, size_t slices) {
+  const size_t each = in_order.size() / slices;
+  std::vector<Clock::duration> tails(slices);
+  for (size_t i = 0; i < slices; ++i) tails[i] = percentile(in_order.subspan(i * each, each), 99);
+  return percentile(tails, 25);
+}
+
+double microseconds(Clock::duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
 
 class Load {
  public:
@@ -67,9 +80,13 @@ class Load {
   }
 
   void print() {
-    std::printf(R"({"requests": %zu, "rate": %.0f, "p50_us": %.1f, "p99_us": %.1f, "late_p99_us": %.1f})", asked_,
-                static_cast<double>(answered_in_time_) / plan_.length.count(), percentile_us(waits_, 50),
-                percentile_us(waits_, 99), percentile_us(lateness_, 99));
+    // First, since the others reorder the waits.
+    const Clock::duration calm = calm_p99(waits_, std::max<size_t>(static_cast<size_t>(plan_.length / kSlice), 1));
+    std::printf(R"({"requests": %zu, "rate": %.0f, "p50_us": %.1f, "calm_p99_us": %.1f, )"
+                R"("p99_us": %.1f, "late_p99_us": %.1f})",
+                asked_, static_cast<double>(answered_in_time_) / plan_.length.count(),
+                microseconds(percentile(waits_, 50)), microseconds(calm), microseconds(percentile(waits_, 99)),
+                microseconds(percentile(lateness_, 99)));
   }
 
  private:

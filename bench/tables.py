@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from bench.latency import WAITS
 from bench.plot import Bar, bar_chart
 from bench.proxies import PEERS, Relay, Ringway
 
@@ -138,16 +139,16 @@ def idle_table(rows: list[Row]) -> Table:
 
 def latency_table(rows: list[Row]) -> Table:
     def cells(row: Row) -> list[str]:
-        waits = [[median(row, proxy, figure) for figure in ["p50_ms", "p99_ms"]] for proxy in COMPARED]
+        waits = [[median(row, proxy, figure) for figure in WAITS] for proxy in COMPARED]
         return [
             row["title"],
             number(round(median(row, Ringway.name, "rate") or 0, -2)),
             *(", ".join(number(wait, 2) for wait in pair if wait is not None) for pair in waits),
+            ratio(row["calm_p99_ratio"]),
             ratio(row["p99_ratio"]),
-            number(median(row, Ringway.name, "late_p99_ms"), 2),
         ]
 
-    heading = ["p50, p99 in ms", "Requests/s", *COMPARED_TITLES, "p99 over the better peer's", "The load's own p99"]
+    heading = ["p50, calm p99, p99 in ms", "Requests/s", *COMPARED_TITLES, "Calm p99 ratio", "p99 ratio"]
     return [heading, *(cells(row) for row in rows if Ringway.name in row["proxies"])]
 
 
