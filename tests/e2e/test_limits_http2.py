@@ -138,6 +138,17 @@ def test_a_backends_response(ringway, scripted_backend, make, most):
         assert stream.wait().status == status
 
 
+@pytest.mark.parametrize("count, status", [(15, 200), (16, 502)])
+def test_interim_responses_of_a_backend(ringway, scripted_backend, count, status):
+    backend = scripted_backend()
+    stream = settled(ringway(speaking_to(backend))).get()
+    call = h2.accept(backend).accept()
+    for _ in range(count):
+        call.send_fields([(":status", "103")])
+    call.respond()
+    assert stream.wait().status == status
+
+
 def test_streams_to_a_backend_that_allows_more(ringway, scripted_backend):
     backend = scripted_backend()
     proxy = ringway(speaking_to(backend))

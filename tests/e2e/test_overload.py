@@ -81,6 +81,7 @@ def test_work_is_never_shed_so_a_new_connection_is(limited, backend, limit, work
     proxy.wait_for_metric(ACTIVE, MOST - 1)
     served(proxy)
     assert shed(proxy) == {(limit, "new"): 3}
+    assert proxy.log.count("shedding connections") <= workers
 
 
 @each_limit

@@ -155,6 +155,20 @@ def test_a_thousand_backends_are_a_short_list_that_keeps_focus_and_scroll(ringwa
 
 
 @pytest.mark.capped
+def test_hot_is_over_twice_the_share_by_more_than_twenty(ringway, http_backend, visit):
+    proxy = Cluster(ringway, http_backend).proxy
+    owners = placement(proxy)
+    hot, other = keys_of("c", owners)[0], keys_of("a", owners)[0]
+    share = proxy.metrics().by("backend", "ringway_backend_keyspace_ratio")["c"]
+    most = int((2 * share + 20) / (1 - 2 * share))  # with one request elsewhere, by which the load tells the count
+    page = visit(proxy)
+    for keys, served, state in (([hot] * most + [other], most, "● up"), ([hot], most + 1, "◆ hot")):
+        placement(proxy, keys)
+        row = ["c", state, f"{served / (served + 1):.1%}"]
+        page.wait_for_texts("tbody .name, .state, .load", lambda texts: row in (texts[:3], texts[3:6], texts[6:]))
+
+
+@pytest.mark.capped
 @pytest.mark.parametrize("count, rest", [(20, ""), (21, "Showing 20 of 21")])
 def test_the_list_holds_twenty_backends(ringway, visit, count, rest):
     page = visit(ringway(make_config(f"127.0.0.1:{port + 1}" for port in range(count))))

@@ -1,8 +1,10 @@
 #include "io/loop.h"
 
 #include <gtest/gtest.h>
+#include <sys/socket.h>
 
 #include <algorithm>
+#include <list>
 #include <thread>
 
 #include "io/listen.h"
@@ -46,6 +48,46 @@ TEST(Loop, RunsTasksFromAnotherThreadInOrder) {
   loop.run();
   EXPECT_EQ(seen.size(), 1000U);
   EXPECT_TRUE(std::ranges::is_sorted(seen));
+}
+
+struct Echo final : SocketHandler {
+  Echo(Loop& loop, std::function<void()> heard) : socket(loop, *this), on_heard(std::move(heard)) {
+    std::array<int, 2> ends{};
+    socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data());
+    socket.open(Fd(ends[0]), nullptr);
+    peer = Fd(ends[1]);
+  }
+  size_t on_data(std::string_view bytes) override {
+    socket.write(bytes);
+    on_heard();
+    return bytes.size();
+  }
+  void on_eof() override {}
+  void on_timeout() override {}
+  void on_error(int /*error*/) override {}
+
+  Socket socket;
+  Fd peer;
+  std::function<void()> on_heard;
+};
+
+TEST(Loop, WritesWaitForOtherReadsButOnlySoMany) {
+  constexpr size_t kSockets = 300;
+  Loop loop;
+  std::list<Echo> echoes;
+  size_t heard = 0;
+  size_t most_waiting = 0;
+  const auto note = [&] {
+    const auto waiting = std::ranges::count_if(echoes, [](const Echo& echo) { return echo.socket.has_output(); });
+    most_waiting = std::max<size_t>(most_waiting, waiting);
+    if (++heard == kSockets) loop.stop();
+  };
+  while (echoes.size() < kSockets) echoes.emplace_back(loop, note);
+  loop.post([&] {
+    for (const Echo& echo : echoes) ASSERT_EQ(send(echo.peer.get(), "x", 1, 0), 1);
+  });
+  loop.run();
+  EXPECT_EQ(most_waiting, 64U);
 }
 
 struct Outcome final : SocketHandler {
