@@ -8,6 +8,10 @@ endif()
 # Profile-guided optimisation of the layers that carry traffic. What training did not reach is optimised as usual.
 set(RINGWAY_PROFILE_generate -fprofile-generate -fprofile-update=prefer-atomic)
 set(RINGWAY_PROFILE_use -fprofile-use -fprofile-partial-training -Wno-missing-profile -Wno-coverage-mismatch)
+# With a profile, GCC turns short copies into `rep movs`, which is slower than calling memcpy.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  list(APPEND RINGWAY_PROFILE_use -mstringop-strategy=libcall)
+endif()
 
 # All of the current folder's sources, as the library ringway_<name>. The arguments go to target_link_libraries.
 function(ringway_library name)

@@ -17,6 +17,7 @@ constexpr size_t kSmallestBlock = 256 + 8;
 constexpr size_t kSizes = 10;
 // Not doubled like the sizes before it: a stalled reader holds one if a full read joins a short one.
 constexpr size_t kLargestShelved = 96 * 1024;
+constexpr size_t kUsualHead = 640;
 #ifdef RINGWAY_ASAN
 constexpr size_t kBytesPerShelf = 0;  // reuse would hide use after free
 #else
@@ -75,6 +76,10 @@ void* take_block(size_t bytes) {
   if (shelf == nullptr || shelf->empty()) return allocate(size);
   void* block = shelf->back();
   shelf->pop_back();
+  // With many connections the next one has left the cache. It can come back during the system call before its use.
+  for (size_t at = 0; at < std::min(size, kUsualHead) && !shelf->empty(); at += 64) {
+    __builtin_prefetch(static_cast<char*>(shelf->back()) + at, 1);
+  }
   return block;
 }
 

@@ -77,7 +77,8 @@ void Loop::read_clock() {
   now_is_current_ = true;
 }
 
-void Loop::end_turn() {
+// Not inlined, or Socket::on_ready would be flattened to hold all of it.
+[[gnu::noinline]] void Loop::end_turn() {
   while (!queued_.empty() || !disposed_.empty()) {
     // Settling one socket may queue others.
     for (size_t next = 0; next < queued_.size();) {

@@ -109,7 +109,6 @@ size_t Http1Server::read_head(std::string_view bytes) {
 
   scanned_ = 0;
   is_first_ = false;
-  head_.append(bytes.substr(0, parsed.size));
   body_ = parsed.body;
   input_ = request.body == http::Body::none ? Input::complete : Input::body;
   output_ = Output::awaited;
@@ -126,6 +125,8 @@ size_t Http1Server::read_head(std::string_view bytes) {
     socket_.expire_when_idle(settings.timeouts.stall);
   }
   owner_.on_request(*this, request);
+  // Last, since its block is seldom in the cache and the work above would wait for it.
+  if (output_ == Output::awaited) head_.append(bytes.substr(0, parsed.size));
   return parsed.size;
 }
 

@@ -52,7 +52,7 @@ class ClientStream : public Stream {
  public:
   // Needed by whoever does not `finish` within on_request.
   virtual void attach(ClientEvents& events) = 0;
-  // The request as it was received, until the final response has begun.
+  // The request as it was received, from the end of on_request until the final response has begun.
   virtual http::Request& request() = 0;
   // Whether the request is known to be a gRPC call, even if it is refused.
   virtual bool is_grpc() const { return false; }
