@@ -10,6 +10,7 @@
 #include "cli/run.h"
 #include "cli/state.h"
 #include "cli/status.h"
+#include "config/scalars.h"
 #include "control/process.h"
 
 namespace ringway::cli {
@@ -112,11 +113,16 @@ CLI::App& add_state(CLI::App& app, const std::string& name, const std::string& p
 CLI::App& add_drain(CLI::App& app, StateOptions& options) {
   CLI::App& command = add_state(app, "drain", "Send a backend nothing new but its pinned sessions", options);
   CLI::Option* wait = command.add_flag("--wait", options.wait, "Show progress until the drain is complete");
-  const std::map<std::string, double> units{{"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}};
+  const auto in_seconds = [](const std::string& text) {
+    const std::optional<double> milliseconds = config::parse_milliseconds(text);
+    return milliseconds ? std::to_string(*milliseconds / 1000) : text;
+  };
   command.add_option("--timeout", options.timeout, "Exit with 1 after this long, as in 90s or 10m; the drain goes on")
       ->type_name("DURATION")
-      ->transform(CLI::AsNumberWithUnit(units).description(""))
-      ->check(CLI::Range(0.001, 1e9).description(""))
+      ->transform(in_seconds)
+      ->check([](const std::string& seconds) {
+        return CLI::Range(0.001, 1e9)(seconds).empty() ? "" : "expected a duration such as 90s or 10m";
+      })
       ->needs(wait);
   command.footer(command.get_footer() + "\n  ringway drain app/b --wait --timeout 10m");
   return command;

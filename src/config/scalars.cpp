@@ -43,16 +43,6 @@ std::optional<double> take_quantity(std::string_view& rest, std::span<const Unit
   return std::nullopt;
 }
 
-std::optional<double> parse_milliseconds(std::string_view text) {
-  double total = 0;
-  do {
-    const auto part = take_quantity(text, kTimeUnits);
-    if (!part) return std::nullopt;
-    total += *part;
-  } while (!text.empty());
-  return total;
-}
-
 // In the largest unit that leaves a whole number.
 std::string spell(uint64_t amount, std::span<const Unit> units) {
   const auto unit = std::find_if(units.rbegin(), units.rend(), [&](const Unit& u) { return amount % u.scale == 0; });
@@ -160,6 +150,16 @@ std::optional<double> share(const Value& value) {
 std::optional<double> share_or_zero(const Value& value) {
   if (const auto part = parse_share(value.text())) return part;
   return value.expected("a share from 0 to 1, such as 0.2 or 20%");
+}
+
+std::optional<double> parse_milliseconds(std::string_view text) {
+  double total = 0;
+  do {
+    const auto part = take_quantity(text, kTimeUnits);
+    if (!part) return std::nullopt;
+    total += *part;
+  } while (!text.empty());
+  return total;
 }
 
 std::optional<base::Duration> duration_within(const Value& value, base::Duration least, std::chrono::days most) {

@@ -51,6 +51,8 @@ struct NumberAbove {
 std::optional<double> share(const Value& value);
 std::optional<double> share_or_zero(const Value& value);
 
+// Of text such as 500ms or 1m30s.
+std::optional<double> parse_milliseconds(std::string_view text);
 std::optional<base::Duration> duration_within(const Value& value, base::Duration least, std::chrono::days most);
 std::optional<base::Duration> duration(const Value& value);
 std::optional<base::Duration> duration_or_zero(const Value& value);

@@ -202,7 +202,7 @@ def test_wait_fails_if_the_drain_cannot_complete(cluster, waiting, event):
 def test_wait_includes_the_quiet_time_of_pinned_sessions(ringway, http_backend):
     site = Site(ringway, http_backend, drain={"quiet": "1h"})
     [visitor] = site.log_in(1)
-    result = site.proxy.command("drain", f"app/{visitor.home}", "--wait", "--timeout", "100ms", "--json")
+    result = site.proxy.command("drain", f"app/{visitor.home}", "--wait", "--timeout", "0d0m100ms", "--json")
     assert result.returncode == 1 and "timed out" in json.loads(result.stdout)["error"]
     drain = over_socket(site.proxy).backends("drain")[visitor.home]
     assert drain == {"complete": False, "quiet_left": pytest.approx(3600, abs=60)}
