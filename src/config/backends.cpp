@@ -40,7 +40,7 @@ std::optional<int64_t> ring_token(const Value& value) {
 std::optional<Value> read_shared_keys(Mapping& keys, Backend& backend) {
   keys.read("state", backend.state, one_of<State>(kStateLabels));
   keys.read("max_active", backend.max_active, Integer{0, kMaxCount});
-  return keys.read("weight", backend.weight, Number{0.01, 1000});
+  return keys.read("weight", backend.weight, Number{kMinWeight, kMaxWeight});
 }
 
 void read_fixed(Mapping& keys, DeclaredBackend& backend) {

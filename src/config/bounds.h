@@ -19,6 +19,8 @@ constexpr uint32_t kMaxPoints = 16'000'000;  // on one ring
 constexpr size_t kMaxDiscovery = 64;         // dns and srv entries in one pool
 constexpr uint32_t kMaxCount = 1'000'000;    // of requests, connections or failures
 constexpr uint32_t kMaxConnections = 100'000'000;
+constexpr double kMinWeight = 0.01;
+constexpr double kMaxWeight = 1000;
 constexpr size_t kMaxNameBytes = 255;
 constexpr size_t kMaxPathBytes = 1024;  // of a route or a cookie
 

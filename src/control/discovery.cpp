@@ -43,7 +43,7 @@ std::vector<config::Backend> backends_for(const config::Discovery& entry, const 
     if (!add({service.target, {.port = service.port}})) continue;
     config::Backend& backend = found.back();
     backend.tier = tiers.try_emplace(service.priority, tiers.size()).first->second;
-    if (weighted) backend.weight = std::clamp(backend.weight * service.weight, 0.01, 1000.0);
+    if (weighted) backend.weight = std::clamp(backend.weight * service.weight, config::kMinWeight, config::kMaxWeight);
   }
   return found;
 }
