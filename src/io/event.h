@@ -39,6 +39,10 @@ class Event {
   }
   // While it watches: calls it once more in this turn, after the events that are ready already.
   void raise_later(short ready) { event_active(&event_, ready, 0); }
+  // Whether it is ready for this and has yet to be called in this turn.
+  bool is_due(short ready) const {
+    return (event_.ev_evcallback.evcb_flags & EVLIST_ACTIVE) != 0 && (event_.ev_res & ready) != 0;
+  }
   void stop();
   short interest() const { return event_.ev_events & (kReadable | kWritable); }
 

@@ -96,15 +96,18 @@ void Socket::resume() {
   update_interest();
 }
 
-// Pausing costs nothing until input actually arrives: only then is the interest dropped.
 // Flattened, like `settle`: the kernel leaves no return predictions, so each frame above a system call costs a miss.
 [[gnu::flatten]] void Socket::on_ready(short ready) {
   if ((ready & kWritable) != 0) flush();
-  if ((ready & kReadable) == 0 || !fd_) return;
+  if ((ready & kReadable) != 0 && fd_) on_readable();
+  loop().catch_up();
+}
+
+// Pausing costs nothing until input actually arrives: only then is the interest dropped.
+void Socket::on_readable() {
   if (paused_ || eof_) return update_interest();
   // Held input comes first, at the end of the turn; an EOF must not overtake it.
   if (!replay_input_ || input_.empty()) read();
-  loop().catch_up();
 }
 
 void Socket::update_interest() {
@@ -118,6 +121,8 @@ void Socket::settle_later() {
 
 [[gnu::flatten]] void Socket::settle() {
   ticket_ = 0;
+  // In a turn that ends early. A request must not go out past a close, or stray bytes, that are known to have come.
+  if (event_.is_due(kReadable)) on_readable();
   if (!fd_) return;
   if (output_wanted_) {
     output_wanted_ = false;

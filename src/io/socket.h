@@ -133,6 +133,7 @@ class Socket final : private Timer {
   void on_dialed(Fd fd, int error, const base::Endpoint& endpoint, base::Duration left);
   void announce();
   void on_ready(short ready);
+  void on_readable();
   void on_timer() override;
   void settle();
   void settle_later();

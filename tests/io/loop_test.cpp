@@ -90,6 +90,36 @@ TEST(Loop, WritesWaitForOtherReadsButOnlySoMany) {
   EXPECT_EQ(most_waiting, 64U);
 }
 
+// As when requests arrive, and then their backend closes the connections that they are about to take.
+TEST(Loop, InputThatIsKnownToWaitIsReadBeforeAnyWrite) {
+  constexpr size_t kPairs = 150;
+  Loop loop;
+  std::list<Echo> clients;
+  std::list<Echo> backends;
+  size_t heard = 0;
+  size_t written_first = 0;
+  while (clients.size() < kPairs) {
+    Echo& backend = backends.emplace_back(loop, nullptr);
+    backend.on_heard = [&] {
+      written_first += backend.socket.sent_since_mark() ? 1 : 0;
+      if (++heard == kPairs) loop.stop();
+    };
+    clients.emplace_back(loop, [&] { backend.socket.write("request"); });
+  }
+  // libevent asks the kernel for few events at first, and for twice as many whenever it got them all.
+  for (int round = 0; round < 4; ++round) {
+    heard = written_first = 0;
+    loop.post([&] {
+      for (Echo& backend : backends) backend.socket.mark();
+      for (const auto* side : {&clients, &backends}) {
+        for (const Echo& echo : *side) ASSERT_EQ(send(echo.peer.get(), "x", 1, 0), 1);
+      }
+    });
+    loop.run();
+  }
+  EXPECT_EQ(written_first, 0U);
+}
+
 struct Outcome final : SocketHandler {
   explicit Outcome(Loop& its_loop) : loop(its_loop) {}
   void on_connected() override { on_error(0); }
