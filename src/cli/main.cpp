@@ -114,15 +114,13 @@ CLI::App& add_drain(CLI::App& app, StateOptions& options) {
   CLI::App& command = add_state(app, "drain", "Send a backend nothing new but its pinned sessions", options);
   CLI::Option* wait = command.add_flag("--wait", options.wait, "Show progress until the drain is complete");
   const auto in_seconds = [](const std::string& text) {
-    const std::optional<double> milliseconds = config::parse_milliseconds(text);
-    return milliseconds ? std::to_string(*milliseconds / 1000) : text;
+    const double seconds = config::parse_number(text).value_or(config::parse_milliseconds(text).value_or(0) / 1000);
+    if (seconds < 0.001 || seconds > 1e9) throw CLI::ValidationError("expected a duration such as 90s or 10m");
+    return std::to_string(seconds);
   };
   command.add_option("--timeout", options.timeout, "Exit with 1 after this long, as in 90s or 10m; the drain goes on")
       ->type_name("DURATION")
       ->transform(in_seconds)
-      ->check([](const std::string& seconds) {
-        return CLI::Range(0.001, 1e9)(seconds).empty() ? "" : "expected a duration such as 90s or 10m";
-      })
       ->needs(wait);
   command.footer(command.get_footer() + "\n  ringway drain app/b --wait --timeout 10m");
   return command;

@@ -236,7 +236,8 @@ def test_a_wrong_name_lists_the_near_matches(make_cluster):
 
 
 def test_a_wrong_command_line_changes_nothing(cluster):
-    for arguments in [[], ["app/"], ["/a"], ["app/a", "--wait", "--timeout", "soon"], ["app/a", "--timeout", "1s"]]:
+    for arguments in [[], ["app/"], ["/a"], ["app/a", "--timeout", "1s"],
+                      *(["app/a", "--wait", "--timeout", bad] for bad in ("soon", "nan", "inf", "0s", "-1"))]:
         assert complaint_of(cluster.proxy, "drain", *arguments, status=2)
     assert "POOL/BACKEND" in complaint_of(cluster.proxy, "drain", "a", status=2)
     assert holders(cluster.proxy) == set("abc")
