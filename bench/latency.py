@@ -30,7 +30,7 @@ ROW = "  {:<9}{:>9}{:>26}{:>26}{:>28}{:>9}{:>6}{:>9}{:>8}"
 class Sample:
     rate: float  # of replies
     p50_ms: float
-    calm_p99_ms: float  # in the tenths of a second in which the machine did not stall
+    calm_p99_ms: float  # the lower quartile of the p99s of slices of a tenth of a second
     p99_ms: float
     late_p99_ms: float  # how late the load itself was in sending, which the waits include
     busy: float  # the share of its core that the proxy used
