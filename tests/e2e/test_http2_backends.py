@@ -9,6 +9,7 @@ from harness import h2, messages, tls
 from harness.cluster import KEYS, NO_EJECTION, QUICK_CHECKS, Cluster, keys_of, moved_keys, placement, wait_for_health
 from harness.config import make_config
 from harness.messages import CHUNKED, HOST, assert_same, chunk
+from harness.programs import run, start_nghttpd
 from harness.scripted import next_called
 from harness.wait import wait_until
 
@@ -381,7 +382,7 @@ def test_curl_and_nghttp_reach_nghttpd(ringway, cleanup, tmp_path, secure):
     (tmp_path / "large").write_bytes(LARGE)
     (tmp_path / "small").write_bytes(b"small")
     identity = (tls.certificate().key, tls.certificate().cert) if secure else ()
-    config = speaking_http2(make_config([h2.start_nghttpd(cleanup, tmp_path, identity)]))
+    config = speaking_http2(make_config([start_nghttpd(cleanup, tmp_path, identity)]))
     if secure:
         config["listeners"]["web"]["tls"] = tls.listener_tls()
         config["pools"]["app"]["tls"] = tls.pool_tls(server_name=HOST)
@@ -389,7 +390,7 @@ def test_curl_and_nghttp_reach_nghttpd(ringway, cleanup, tmp_path, secure):
     curl = ["curl", "-sS", "--noproxy", "*", "-w", "%{http_version}"]
     curl += ["--cacert", tls.authority().cert] if secure else []
     for option, version in (("--http2" if secure else "--http2-prior-knowledge", b"2"), ("--http1.1", b"1.1")):
-        assert_same(h2.run(*curl, option, f"{url}/large"), LARGE + version)
-        assert_same(h2.run(*curl, option, "--data-binary", f"@{tmp_path}/large", f"{url}/echo"), LARGE + version)
-    assert h2.run("nghttp", "--multiply", 300, f"{url}/small") == b"small" * 300
-    assert_same(h2.run("nghttp", "--window-bits", 12, "--padding", 40, "--data", tmp_path / "large", url), LARGE)
+        assert_same(run(*curl, option, f"{url}/large"), LARGE + version)
+        assert_same(run(*curl, option, "--data-binary", f"@{tmp_path}/large", f"{url}/echo"), LARGE + version)
+    assert run("nghttp", "--multiply", 300, f"{url}/small") == b"small" * 300
+    assert_same(run("nghttp", "--window-bits", 12, "--padding", 40, "--data", tmp_path / "large", url), LARGE)

@@ -11,15 +11,10 @@ import websockets
 
 from harness.config import make_config
 from harness.messages import assert_same, response
+from harness.programs import run
 from harness.wait import PATIENCE, wait_until
 
 DATA = random.Random(1).randbytes(3_000_000)
-
-
-def run(*command, stdin=b""):
-    result = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, timeout=PATIENCE)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 def curl(*args, stdin=b""):

@@ -16,15 +16,15 @@
     load       bounded traffic from threads
     tls        certificates, and TLS clients and backends
     udp        UDP clients and backends
-    h2         either end of HTTP/2, frame by frame, and a real nghttpd
+    h2         either end of HTTP/2, frame by frame
     dns        a real dnsmasq
-    observe    waiting on what the proxy reports
+    observe    small checks: a condition that stays, a port that refuses, reloads, tunnels
     prometheus a real Prometheus
     browser    a headless Chromium
     sessions   an application that keeps sessions in memory, and its visitors
     api        the admin API, held to its OpenAPI file
     offline    files for explain and plan
-    programs   real nginx, HAProxy and twemproxy
+    programs   real clients, and real nginx, HAProxy, nghttpd and twemproxy
     sanitizers reports of ASan, UBSan and TSan
     schemes    pools that use any placement scheme
     resources  memory, CPU time and descriptors: using, capping and shedding

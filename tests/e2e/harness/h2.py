@@ -1,15 +1,12 @@
 """Either end of an HTTP/2 connection, frame by frame. It checks nothing that it sends, so it can send bad frames."""
 
 import struct
-import subprocess
 from dataclasses import dataclass, field
 
 import hpack
 
-from harness import net
 from harness.backends import _Server
 from harness.messages import HOST
-from harness.wait import PATIENCE, wait_until
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 DATA, HEADERS, PRIORITY, RST_STREAM, SETTINGS, PUSH_PROMISE, PING, GOAWAY, WINDOW_UPDATE, CONTINUATION = range(10)
@@ -259,29 +256,3 @@ class Http2Backend(_Server):
             if stream.ended:
                 self.requests.append(stream)
                 stream.respond(200, ("x-backend", self.name), body=stream.body, trailers=stream.trailers)
-
-
-def run(*command):
-    """The output of a real client, which must succeed."""
-    result = subprocess.run([str(word) for word in command], capture_output=True, timeout=PATIENCE)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-def start_nghttpd(cleanup, directory, key_and_certificate=()):
-    """Serves the directory's files and echoes uploads. Returns its address."""
-    address = net.free_address()
-    process = cleanup.enter_context(subprocess.Popen(
-        ["/usr/sbin/nghttpd", "--address", address.host, "--htdocs", directory, "--echo-upload", str(address.port),
-         *(key_and_certificate or ["--no-tls"])]))
-    cleanup.callback(process.kill)
-
-    def listens():
-        try:
-            net.connect(address).close()
-        except ConnectionRefusedError:
-            return False
-        return True
-
-    wait_until(listens, "nghttpd")
-    return address

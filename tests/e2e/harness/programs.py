@@ -1,4 +1,4 @@
-"""Real nginx, HAProxy and twemproxy processes on loopback. Each ends when `cleanup` unwinds."""
+"""Other real programs: commands that run to their end, and servers on loopback that end when `cleanup` unwinds."""
 
 import subprocess
 
@@ -6,7 +6,14 @@ import yaml
 
 from harness import net
 from harness.observe import refuses
-from harness.wait import wait_until
+from harness.wait import PATIENCE, wait_until
+
+
+def run(*command, stdin=b""):
+    """The output of a command, which must succeed."""
+    result = subprocess.run(list(map(str, command)), input=stdin, capture_output=True, timeout=PATIENCE)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 def serve(cleanup, address, *command):
@@ -30,6 +37,13 @@ def start_haproxy(cleanup, directory, address, *lines):
     path = directory / "haproxy.cfg"
     path.write_text("\n".join(["global", "nbthread 1", "maxconn 200", "defaults", *timeouts, *lines, ""]))
     return serve(cleanup, address, "/usr/sbin/haproxy", "-db", "-f", path)
+
+
+def start_nghttpd(cleanup, directory, key_and_certificate=()):
+    """Serves the directory's files and echoes uploads."""
+    address = net.free_address()
+    return serve(cleanup, address, "/usr/sbin/nghttpd", "--address", address.host, "--htdocs", directory,
+                 "--echo-upload", str(address.port), *(key_and_certificate or ["--no-tls"]))
 
 
 def start_twemproxy(cleanup, directory, **pool):

@@ -5,26 +5,21 @@ import functools
 import itertools
 import shutil
 import ssl
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import net
+from harness import net, programs
 from harness.backends import HttpBackend, TcpBackend
 from harness.messages import HOST
 from harness.peer import Peer
-from harness.wait import PATIENCE
 
 _numbers = itertools.count(1)
 _KEY_OPTIONS = {"ec": ["ec", "-pkeyopt", "ec_paramgen_curve:P-256"], "rsa": ["rsa:2048"]}
 
 
 def openssl(*args, stdin=b""):
-    """Runs the command, which must succeed, and returns its output."""
-    result = subprocess.run(["openssl", *map(str, args)], input=stdin, capture_output=True, timeout=PATIENCE)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+    return programs.run("openssl", *args, stdin=stdin)
 
 
 @functools.cache
