@@ -21,6 +21,7 @@ from harness.peer import Peer
 from harness.proxy import Ringway
 from harness.resources import CAPPED
 from harness.scripted import Blackhole, ScriptedBackend
+from harness.udp import UdpBackend
 
 
 # These files are about what crosses threads. Other tests that do have the marker themselves.
@@ -120,6 +121,12 @@ def http_backend(_backend_maker):
 def tcp_backend(_backend_maker):
     """tcp_backend(name=None, address=None) gives a TcpBackend."""
     return _backend_maker(TcpBackend, TcpBackend.kill)
+
+
+@pytest.fixture
+def udp_backend(_backend_maker):
+    """udp_backend(name=None, address=None) gives a UdpBackend."""
+    return _backend_maker(UdpBackend, UdpBackend.kill)
 
 
 @pytest.fixture

@@ -42,9 +42,9 @@ def assert_blameless(proxy):
 
 
 def assert_calm_and_manageable(proxy, clients):
-    before = cpu_seconds(proxy)
+    before = cpu_seconds(proxy.process)
     assert_stays(proxy.is_ready, 0.5)
-    assert cpu_seconds(proxy) - before < 0.3, "it spins"
+    assert cpu_seconds(proxy.process) - before < 0.3, "it spins"
     assert_blameless(proxy)
     proxy.reload()
     assert proxy.command("status").returncode == 0

@@ -28,11 +28,6 @@ PING = {"type": "send_expect", "send": "ping", "expect": "pong", "interval": "40
 
 
 @pytest.fixture
-def udp_backend(_backend_maker):
-    return _backend_maker(udp.UdpBackend, udp.UdpBackend.kill)
-
-
-@pytest.fixture
 def echo(udp_backend):
     backend = udp_backend()
     backend.handler = lambda data: [data]

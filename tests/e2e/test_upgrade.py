@@ -18,7 +18,8 @@ from harness.load import Load, number_of
 from harness.messages import assert_same
 from harness.observe import assert_relays, assert_stays, open_websocket, refuses
 from harness.proxy import BINARY
-from harness.upgrades import Gate, Installation, Notices, cpu_seconds
+from harness.resources import cpu_seconds
+from harness.upgrades import Gate, Installation, Notices
 from harness.wait import PATIENCE, wait_until
 
 
@@ -290,9 +291,9 @@ def test_no_process_spins_on_a_socket_that_it_has_let_go_of(make_proxy, slow):
 
 def assert_rests(processes):
     def rested():
-        before = sum(cpu_seconds(process.pid) for process in processes)
+        before = sum(cpu_seconds(process) for process in processes)
         time.sleep(0.25)
-        return sum(cpu_seconds(process.pid) for process in processes) - before < 0.015
+        return sum(cpu_seconds(process) for process in processes) - before < 0.015
 
     wait_until(rested, "a quarter of a second with next to no CPU time")
 

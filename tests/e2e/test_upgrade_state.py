@@ -117,11 +117,6 @@ def test_answers_carry_over_while_dns_is_down(ringway, http_backend, cleanup, pr
         assert placement(proxy) == placed
 
 
-@pytest.fixture
-def udp_backend(_backend_maker):
-    return _backend_maker(udp.UdpBackend, udp.UdpBackend.kill)
-
-
 def udp_site(ringway, udp_backend, **pool):
     """Its backends answer with their name and the port that they see."""
     backends = {name: udp_backend(name) for name in "abc"}

@@ -19,8 +19,8 @@ CAPPED_FOR_BULK = ["prlimit", "--cpu=60", f"--as={1024 * MIB}"]
 unsanitized = pytest.mark.skipif(SANITIZED, reason="it runs on a release build, whose memory can be capped")
 
 
-def cpu_seconds(proxy):
-    fields = Path(f"/proc/{proxy.process.pid}/stat").read_text().rpartition(")")[2].split()
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 

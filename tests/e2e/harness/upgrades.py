@@ -4,7 +4,6 @@ import os
 import shlex
 import socket
 import struct
-from pathlib import Path
 
 from harness.proxy import BINARY
 from harness.wait import PATIENCE, wait_until
@@ -67,8 +66,3 @@ class Notices:
 
     def close(self):
         self._sock.close()
-
-
-def cpu_seconds(pid):
-    user, kernel = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(kernel)) / os.sysconf("SC_CLK_TCK")
