@@ -53,9 +53,8 @@ def parse_arguments() -> argparse.Namespace:
         "./dev bench tables turns --json files into the tables and chart of docs/performance.md, and "
         "./dev bench soak verifies traffic through reloads, upgrades and kills.",
     )
-    usual = [name for name, workload in WORKLOADS.items() if workload.by_default] + list(OTHER_PARTS)
     add = parser.add_argument
-    add("--workloads", type=names_from(PARTS), default=usual, metavar="A,B", help=", ".join(PARTS))
+    add("--workloads", type=names_from(PARTS), default=PARTS, metavar="A,B", help=", ".join(PARTS))
     add("--proxies", type=names_from(PROXIES), default=PROXIES, metavar="A,B", help=", ".join(PROXIES))
     add("--rounds", type=int, default=3, help="default: %(default)s")
     add("--seconds", type=float, default=1.5, help="timed in each run, after the warm-up; default: %(default)s")

@@ -30,7 +30,6 @@ class Workload:
     backends_down: int = 0  # further ones, which refuse connections
     workers: int = 1
     feature: Feature | None = None  # with one, Ringway is measured with it and without
-    by_default: bool = True
     description: str = ""  # what the name and the numbers do not say
 
     @property
