@@ -7,7 +7,7 @@ import struct
 from bench.processes import Failed
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
-DATA, HEADERS, RST_STREAM, SETTINGS, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 7, 8
+DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
 END_STREAM, ACK, END_HEADERS = 1, 1, 4
 INITIAL_WINDOW_SIZE = 4
 WINDOW = 1 << 30  # more than a connection ever receives, so it needs no updates
@@ -16,6 +16,12 @@ STATUS_200 = b"\x88"  # in HPACK's static table
 
 def frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
     return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+def opening() -> bytes:
+    """What a client sends first: the preface, and its windows."""
+    settings = frame(SETTINGS, 0, 0, struct.pack(">HI", INITIAL_WINDOW_SIZE, WINDOW))
+    return PREFACE + settings + frame(WINDOW_UPDATE, 0, 0, struct.pack(">I", WINDOW))
 
 
 def literal(text: str) -> bytes:
@@ -31,8 +37,7 @@ class Http2Client:
         self.connection = connection
         self.input = connection.makefile("rb")
         self.streams = itertools.count(1, 2)
-        settings = frame(SETTINGS, 0, 0, struct.pack(">HI", INITIAL_WINDOW_SIZE, WINDOW))
-        connection.sendall(PREFACE + settings + frame(WINDOW_UPDATE, 0, 0, struct.pack(">I", WINDOW)))
+        connection.sendall(opening())
 
     def close(self) -> None:
         self.input.close()

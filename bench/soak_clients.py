@@ -3,20 +3,17 @@
 import random
 import socket
 import ssl
-import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from http.client import HTTPConnection, HTTPSConnection
 from typing import BinaryIO
 
+from bench.http2_client import (
+    ACK, DATA, END_HEADERS, END_STREAM, GOAWAY, HEADERS, PING, RST_STREAM, SETTINGS, frame, opening,
+)
 from bench.processes import HOST, PATIENCE_SECONDS
 from bench.soak_backend import payload
-
-DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
-END_STREAM, ACK, END_HEADERS = 1, 1, 4
-INITIAL_WINDOW_SIZE = 4
-WINDOW = 1 << 30
 
 # A client holds a connection, and yields functions that each make one exchange on it. Such a function is given a token
 # and returns how many bytes it verified. It raises ConnectionError or IncompleteRead if the exchange was cut.
@@ -59,10 +56,6 @@ def http1(port: int, requests: int, tls: ssl.SSLContext | None = None) -> Client
         yield from [exchange] * requests
 
 
-def frame(kind: int, flags: int, stream: int, data: bytes = b"") -> bytes:
-    return len(data).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + data
-
-
 class Http2:
     """One stream at a time. Response fields are not decoded: only a 200 has the right body."""
 
@@ -71,8 +64,7 @@ class Http2:
         self.reader = reader
         self.stream = -1
         self.going_away = False
-        settings = frame(SETTINGS, 0, 0, struct.pack(">HI", INITIAL_WINDOW_SIZE, WINDOW))
-        sock.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + settings + frame(WINDOW_UPDATE, 0, 0, WINDOW.to_bytes(4)))
+        sock.sendall(opening())
 
     def read(self, size: int) -> bytes:
         if len(data := self.reader.read(size)) < size:
