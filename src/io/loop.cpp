@@ -11,7 +11,8 @@
 namespace ringway::io {
 namespace {
 
-constexpr size_t kReadBytes = 64 * 1024;
+// Just under the largest packet of a loopback device. With 64 KiB, a large response there costs 30% more.
+constexpr size_t kReadBytes = 63 * 1024;
 
 event_base* make_base() {
   const std::unique_ptr<event_config, void (*)(event_config*)> config(event_config_new(), event_config_free);
