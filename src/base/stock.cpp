@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/prefetch.h"
+
 namespace ringway::base {
 namespace {
 
@@ -76,10 +78,8 @@ void* take_block(size_t bytes) {
   if (shelf == nullptr || shelf->empty()) return allocate(size);
   void* block = shelf->back();
   shelf->pop_back();
-  // With many connections the next one has left the cache. It can come back during the system call before its use.
-  for (size_t at = 0; at < std::min(size, kUsualHead) && !shelf->empty(); at += 64) {
-    __builtin_prefetch(static_cast<char*>(shelf->back()) + at, 1);
-  }
+  // The next one can arrive during the system call before its use.
+  if (!shelf->empty()) prefetch(shelf->back(), std::min(size, kUsualHead));
   return block;
 }
 

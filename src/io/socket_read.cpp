@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "base/prefetch.h"
 #include "io/calls.h"
 #include "io/loop.h"
 #include "io/socket.h"
@@ -17,6 +18,8 @@ constexpr size_t kBulkBytes = 32 * 1024;
 constexpr size_t kMostSpliced = 256 * 1024;
 // TLS may add this much to a read, from a record that began in the one before.
 constexpr size_t kRecordBytes = 16 * 1024;
+// About what a handler looks at of its own when data comes.
+constexpr size_t kHandlerBytes = 192;
 
 }  // namespace
 
@@ -24,6 +27,7 @@ constexpr size_t kRecordBytes = 16 * 1024;
 bool Socket::read() {
   if (bulk_ && !tls_ && input_.empty() && error_ == 0 && take_shortcut()) return true;
   const std::span<char> space = loop().read_space().subspan(tls_ ? kRecordBytes : 0);
+  base::prefetch(&handler_, kHandlerBytes);
   const ssize_t result = receive_from(fd_, space);
   if (result <= 0) {
     on_read_end(result);

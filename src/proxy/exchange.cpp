@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "base/prefetch.h"
 #include "http/grpc.h"
 #include "proxy/tunnel.h"
 #include "route/edits.h"
@@ -167,6 +168,7 @@ void Exchange::on_client_failure(int status) {
 }
 
 void Exchange::on_response(http::Response& response) {
+  base::prefetch(&session_, sizeof session_);
   replay_.give_up();
   if (!response.is_interim()) {
     count_response(response.status);

@@ -1,5 +1,6 @@
 #include "wire/http1_client.h"
 
+#include "base/prefetch.h"
 #include "http/grammar.h"
 #include "http/parser.h"
 #include "wire/http1_body.h"
@@ -78,6 +79,7 @@ size_t Http1Client::on_data(std::string_view bytes) {
     return bytes.size();
   }
   answered_ = true;
+  base::prefetch(events_, sizeof *events_);
   std::string_view rest = bytes;
   while (!rest.empty() && events_ != nullptr && input_ != Input::complete) {
     const size_t used = input_ == Input::head ? read_head(rest) : read_body(rest);
