@@ -121,7 +121,7 @@ def workloads_table(rows: list[Row]) -> Table:
         ]
 
     heading = ["Workload", *COMPARED_TITLES, "Floor", LEAD, "Target", "Kernel", "Requests/s"]
-    return [[*heading, "p99 ms: Ringway, better peer"], *(cells(row) for row in rows if row["lead"])]
+    return [[*heading, "p99 ms: Ringway, best of peers"], *(cells(row) for row in rows if row["lead"])]
 
 
 def features_table(rows: list[Row]) -> Table:
