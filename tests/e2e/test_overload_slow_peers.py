@@ -10,7 +10,7 @@ from harness import h2, tls
 from harness.config import make_config
 from harness.messages import CHUNKED, chunk, request, response
 from harness.resources import KIB, MIB, bytes_in_pipes
-from harness.sanitizers import SANITIZED
+from harness.sanitizers import ASAN, SANITIZED
 from harness.wait import PATIENCE, wait_until
 
 ENDLESS = f"Content-Length: {2**40}"
@@ -104,7 +104,7 @@ def test_a_stalled_reader_holds_under_128_kib(route, front, back):
     assert SANITIZED or resident < 128 * KIB
 
 
-@pytest.mark.skipif(not SANITIZED, reason="spare blocks blur the figure for one reader")
+@pytest.mark.skipif(not ASAN, reason="spare blocks blur the figure for one reader")
 @pytest.mark.parametrize("front", ["h2 open", "h2 open tls"])
 def test_the_bound_holds_wherever_in_a_window_the_reader_stalls(route, front):
     route, chance = route(front, "h2"), random.Random(1)

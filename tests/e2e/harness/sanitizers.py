@@ -8,6 +8,8 @@ from harness.proxy import BINARY
 
 # A sanitizer's own memory dwarfs the program's. Tests that depend on this have the marker `memory`.
 SANITIZED = b"__sanitizer_set_report_path" in BINARY.read_bytes()
+# Only under ASan does the binary keep no spare blocks.
+ASAN = b"__asan_report_load1" in BINARY.read_bytes()
 
 
 def report_into(directory, monkeypatch):
