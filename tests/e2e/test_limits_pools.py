@@ -6,7 +6,7 @@ import resource
 import pytest
 
 from harness.api import complaint_of, json_of
-from harness.config import make_config
+from harness.config import addresses, make_config
 from harness.dns import Dnsmasq
 from harness.offline import report, write_config
 from harness.resources import CAPPED_FOR_BULK, unsanitized
@@ -93,7 +93,7 @@ def test_checks_at_once(ringway, scripted_backend, cleanup, descriptors, most):
 def test_how_far_a_reload_may_pass_max_moved(ringway, tmp_path):
     """The allowance is largest when half of the keys move."""
     def config(count, **pool):
-        return make_config([f"127.0.0.1:{port + 1}" for port in range(count)], **pool)
+        return make_config(addresses(count), **pool)
 
     files = [write_config(tmp_path / f"{count}.yaml", config(count)) for count in (1, 2)]
     moved = report("plan", *files)["pools"]["app"]["moved"]

@@ -5,16 +5,11 @@ import re
 import pytest
 
 from harness.api import json_of, output_of, over_socket
-from harness.config import make_config
+from harness.config import addresses, make_config
 from harness.offline import named, write_config
 from test_limits_config import run
 
 pytestmark = pytest.mark.capped
-
-
-def addresses(count):
-    """Of backends that nothing dials."""
-    return [f"127.0.0.1:{port + 1}" for port in range(count)]
 
 
 @pytest.mark.parametrize("most, listed", [

@@ -8,7 +8,7 @@ import pytest
 from harness import net, tls
 from harness.api import error_of, over_socket, over_tcp, pool_path
 from harness.cluster import placement
-from harness.config import make_config
+from harness.config import addresses, make_config
 from harness.messages import CHUNKED, LAST_CHUNK, head, request, response
 from harness.peer import Peer
 from harness.resources import KIB, unsanitized
@@ -196,7 +196,7 @@ def test_a_head_on_the_admin_port(ringway, http_backend):
 
 
 def test_what_an_explanation_is_asked(ringway):
-    api = over_socket(ringway(make_config([f"127.0.0.1:{port}" for port in range(1, 103)])))
+    api = over_socket(ringway(make_config(addresses(102))))
     for count in (0, 100):
         assert len(api.ok("POST", pool_path("explain"), {"keys": ["k"], "successors": count})[0]["successors"]) == count
     for count in (-1, 101):

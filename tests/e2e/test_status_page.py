@@ -6,7 +6,7 @@ import pytest
 
 from harness.browser import Browser
 from harness.cluster import QUICK_CHECKS, Cluster, keys_of, placement
-from harness.config import make_config, make_listener, make_pool
+from harness.config import addresses, make_config, make_listener, make_pool
 from harness.load import Load
 from harness.wait import wait_until
 
@@ -171,7 +171,7 @@ def test_hot_is_over_twice_the_share_by_more_than_twenty(ringway, http_backend, 
 @pytest.mark.capped
 @pytest.mark.parametrize("count, rest", [(20, ""), (21, "Showing 20 of 21")])
 def test_the_list_holds_twenty_backends(ringway, visit, count, rest):
-    page = visit(ringway(make_config(f"127.0.0.1:{port + 1}" for port in range(count))))
+    page = visit(ringway(make_config(addresses(count))))
     assert len(page.texts(".name")) == 20 and page.texts(".rest")[0].partition(",")[0] == rest
 
 

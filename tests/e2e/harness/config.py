@@ -29,3 +29,8 @@ def render(config):
         return {"name": value.name, "address": value.address} if hasattr(value, "address") else str(value)
 
     return json.dumps(config, indent=2, default=plain) + "\n"
+
+
+def addresses(count):
+    """Of backends that nothing dials."""
+    return [f"127.0.0.1:{port + 1}" for port in range(count)]
